@@ -1,0 +1,1 @@
+"""The `qeaas` command: one module a subcommand."""

@@ -1,0 +1,121 @@
+"""The one line of text that tells a device where its server is and how both prove themselves."""
+
+import base64
+import dataclasses
+import ipaddress
+import re
+import zlib
+from typing import Any, Self
+
+from qeaas.errors import QeaasError
+
+PATHS = ("direct", "mixed")
+GROUPS = ("ML-KEM-512", "ML-KEM-768", "X25519MLKEM768")
+SECRET_BYTES = 32
+
+_FORMAT = "qe1"
+_TEXT_FIELDS = ("host", "port", "path", "group", "id", "name")
+_BINARY_FIELDS = ("key", "ca", "cert", "certkey", "seed")
+_ORDER = ("host", "port", "path", "group", "id", "key", "name", "ca", "cert", "certkey", "seed")
+_LABEL = r"[A-Za-z0-9_]([A-Za-z0-9_-]{0,61}[A-Za-z0-9_])?"
+_DNS_NAME = re.compile(rf"{_LABEL}(\.{_LABEL})*\.?")
+
+
+class CredentialsError(QeaasError):
+    """A credentials line is cut, mistyped or incomplete."""
+
+
+def is_host(text: str) -> bool:
+    """Whether `text` is a DNS name, an IPv4 address, or an IPv6 one without brackets or zone."""
+    try:
+        ipaddress.ip_address(text)
+    except ValueError:
+        mistyped_address = text.replace(".", "").isdigit()
+        return len(text) <= 253 and bool(_DNS_NAME.fullmatch(text)) and not mistyped_address
+    return "%" not in text
+
+
+@dataclasses.dataclass(frozen=True)
+class Credentials:
+    """An enrolled key (`id`, `key`), or a CA (`name`, `ca`) and perhaps a device certificate."""
+
+    host: str
+    port: int
+    path: str
+    id: str | None = None
+    key: bytes | None = dataclasses.field(default=None, repr=False)
+    name: str | None = None
+    ca: bytes | None = dataclasses.field(default=None, repr=False)
+    cert: bytes | None = dataclasses.field(default=None, repr=False)
+    certkey: bytes | None = dataclasses.field(default=None, repr=False)
+    seed: bytes | None = dataclasses.field(default=None, repr=False)
+    group: str | None = None
+
+    def __post_init__(self) -> None:
+        present = {
+            name for name in ("id", "key", "name", "ca", "cert", "certkey") if self._has(name)
+        }
+        rules = {
+            f"host {self.host!r} is not a DNS name or an IP address": is_host(self.host),
+            "port must be from 1 to 65535": 1 <= self.port <= 65535,
+            "path must be direct or mixed": self.path in PATHS,
+            f"group must be one of {', '.join(GROUPS)}": self.group in (None, *GROUPS),
+            "id must be letters and digits": self.id is None
+            or (self.id.isascii() and self.id.isalnum()),
+            "name is not a DNS name": self.name is None or is_host(self.name),
+            f"key and seed must be {SECRET_BYTES} bytes": all(
+                secret is None or len(secret) == SECRET_BYTES for secret in (self.key, self.seed)
+            ),
+            "they need id and key, or name and ca (with both or neither of cert and certkey)": (
+                present in ({"id", "key"}, {"name", "ca"}, {"name", "ca", "cert", "certkey"})
+            ),
+        }
+        for problem, holds in rules.items():
+            if not holds:
+                raise CredentialsError(f"The credentials are not valid: {problem}.")
+
+    def _has(self, field: str) -> bool:
+        return bool(getattr(self, field))
+
+    def encode(self) -> str:
+        body = f"{_FORMAT};"
+        for field in filter(self._has, _ORDER):
+            value = getattr(self, field)
+            if isinstance(value, bytes):
+                value = base64.urlsafe_b64encode(value).rstrip(b"=").decode()
+            body += f"{field}={value};"
+        return f"{body}crc={_checksum(body)}"
+
+    @classmethod
+    def decode(cls, line: str) -> Self:
+        """Read a line as pasted: spaces, quotes and line ends around it are ignored."""
+        line = line.strip(" \t\r\n\"'\ufeff")
+        if not re.match(r"qe[0-9]+;", line):
+            raise CredentialsError(
+                f"These are not credentials: the line from `qeaas enroll` starts with {_FORMAT};"
+            )
+        if not line.startswith(f"{_FORMAT};"):
+            raise CredentialsError("The credentials have a newer format. Upgrade qeaas.")
+        body, _, checksum = line.rpartition("crc=")
+        if not (line.isascii() and body.endswith(";") and checksum == _checksum(body)):
+            raise CredentialsError(
+                "The credentials are cut or mistyped. Copy the whole line again."
+            )
+        given = dict(item.partition("=")[::2] for item in body.split(";"))
+        values: dict[str, Any] = {name: given[name] for name in _TEXT_FIELDS if name in given}
+        try:
+            values |= {name: _binary(given[name]) for name in _BINARY_FIELDS if name in given}
+            values["port"] = int(values["port"])
+            return cls(**values)
+        except (KeyError, TypeError, ValueError):
+            raise CredentialsError(
+                "The credentials are not valid: a field is missing or malformed."
+            ) from None
+
+
+def _checksum(body: str) -> str:
+    return f"{zlib.crc32(body.encode()):08x}"
+
+
+def _binary(text: str) -> bytes:
+    return base64.b64decode(text + "=" * (-len(text) % 4), altchars=b"-_", validate=True)
