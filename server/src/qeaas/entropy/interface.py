@@ -1,0 +1,83 @@
+"""What the rest of the server knows about entropy."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Protocol
+
+from qeaas.errors import QeaasError
+
+MAX_DIRECT = 65536
+"""The most bytes that one call of `Supply.direct` gives."""
+
+SourceState = Literal["starting", "healthy", "quarantined"]
+
+
+class SourceError(QeaasError):
+    """A source cannot be opened, cannot be read, or has failed a health test."""
+
+
+class Unavailable(QeaasError):
+    """No healthy hardware source has the bytes now; `retry_after` is in seconds."""
+
+    def __init__(self, retry_after: int) -> None:
+        super().__init__(f"no healthy hardware source can answer; try again in {retry_after} s")
+        self.retry_after = retry_after
+
+
+@dataclass(frozen=True)
+class SourceSettings:
+    """The operator's choices. `sources` are specs, in order of preference."""
+
+    sources: tuple[str, ...] = ("auto",)
+    min_entropy: float | None = None
+    quantis_library: Path | None = None
+    feed_kernel: bool = False
+    local_socket: Path | None = None
+    upstream_token: str | None = field(default=None, repr=False)
+    upstream_ca: Path | None = None
+
+
+@dataclass(frozen=True)
+class SourceHealth:
+    """One hardware source. Entropy is in bits a byte, and `checked_at` is a Unix time."""
+
+    name: str
+    state: SourceState
+    detail: str
+    claimed_entropy: float
+    estimated_entropy: float | None
+    checked_at: float
+    raw_bytes: int
+    failures: int
+
+
+@dataclass(frozen=True)
+class Health:
+    """Every hardware source; none when the server has only the OS pool."""
+
+    sources: tuple[SourceHealth, ...] = ()
+
+    @property
+    def has_hardware(self) -> bool:
+        """Whether a hardware source is configured, healthy or not."""
+        return bool(self.sources)
+
+    @property
+    def direct_available(self) -> bool:
+        return any(source.state == "healthy" for source in self.sources)
+
+
+class Supply(Protocol):
+    """Entropy for one event loop. No byte is given out twice."""
+
+    async def direct(self, n: int) -> bytes:
+        """Give `n` conditioned bytes from a healthy hardware source, or raise `Unavailable`.
+
+        Returns without yielding when the bytes are at hand, and never takes over two seconds.
+        """
+
+    def mixed(self, n: int) -> bytes:
+        """Give `n` bytes of the OS pool combined with the hardware. Never waits or fails."""
+
+    def health(self) -> Health:
+        """Give the state of the sources. Never waits."""
