@@ -73,7 +73,7 @@ class Supply(Protocol):
     async def direct(self, n: int) -> bytes:
         """Give `n` conditioned bytes from a healthy hardware source, or raise `Unavailable`.
 
-        Returns without yielding when the bytes are at hand, and never takes over two seconds.
+        It gives up within two seconds, and never falls back on the OS pool.
         """
 
     def mixed(self, n: int) -> bytes:

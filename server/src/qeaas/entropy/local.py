@@ -1,0 +1,107 @@
+"""The local socket: the direct path for workers and for other programs on this host.
+
+Protocol 1, on a Unix stream socket. Requests and replies both begin with a header of a version
+byte, a code byte and a 32-bit big-endian number. A connection may carry many requests in turn.
+"""
+
+import asyncio
+import dataclasses
+import json
+import socket
+import struct
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+from qeaas.entropy.interface import MAX_DIRECT, SourceError, Supply, Unavailable
+
+HEADER = struct.Struct("!BBI")
+VERSION = 1
+
+GET_DIRECT = 1  # the number is how many bytes
+GET_HEALTH = 2  # answered with JSON
+
+OK = 0  # the number is the length of what follows
+UNAVAILABLE = 1  # the number is the seconds to wait
+REFUSED = 2  # a bad request, or too many connections; the connection ends
+
+MAX_CONNECTIONS = 256
+
+
+@asynccontextmanager
+async def serve_locally(supply: Supply, path: Path) -> AsyncIterator[None]:
+    """Answer on `path`, for this user and the socket's group."""
+    clients: dict[asyncio.Task[None], asyncio.StreamWriter] = {}
+
+    def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        if len(clients) >= MAX_CONNECTIONS:
+            writer.write(HEADER.pack(VERSION, REFUSED, 0))
+            writer.close()
+            return
+        task = asyncio.create_task(_converse(supply, reader, writer))
+        clients[task] = writer
+        task.add_done_callback(clients.pop)
+
+    server = await asyncio.start_unix_server(accept, sock=_bind(path))
+    try:
+        yield
+    finally:
+        server.close()
+        path.unlink(missing_ok=True)
+        for task, writer in clients.items():
+            writer.transport.abort()
+            task.cancel()
+        await asyncio.gather(*clients, return_exceptions=True)
+
+
+def _bind(path: Path) -> socket.socket:
+    listener = socket.socket(socket.AF_UNIX)
+    try:
+        if path.is_socket() and _is_abandoned(path):
+            path.unlink()
+        listener.bind(str(path))
+        path.chmod(0o660)  # nobody can connect before listen()
+    except OSError as error:
+        listener.close()
+        raise SourceError(
+            f"cannot make the local socket {path}: {error.strerror or error}; give --local-socket "
+            "a short, unused path in a folder that this user can write"
+        ) from error
+    return listener
+
+
+def _is_abandoned(path: Path) -> bool:
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.setblocking(False)
+        try:
+            probe.connect(str(path))
+        except ConnectionRefusedError:
+            return True
+    return False
+
+
+async def _converse(
+    supply: Supply, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+) -> None:
+    with suppress(asyncio.IncompleteReadError, OSError):
+        code = OK
+        while code != REFUSED:
+            request = HEADER.unpack(await reader.readexactly(HEADER.size))
+            code, number, payload = await _answer(supply, *request)
+            writer.write(HEADER.pack(VERSION, code, number) + payload)
+            await writer.drain()
+            await asyncio.sleep(0)  # a client that queues requests must not hold the loop
+    writer.close()
+
+
+async def _answer(supply: Supply, version: int, code: int, n: int) -> tuple[int, int, bytes]:
+    if (version, code) == (VERSION, GET_HEALTH):
+        payload = json.dumps(dataclasses.asdict(supply.health())).encode()
+    elif (version, code) == (VERSION, GET_DIRECT) and 1 <= n <= MAX_DIRECT:
+        try:
+            payload = await supply.direct(n)
+        except Unavailable as error:
+            return UNAVAILABLE, error.retry_after, b""
+    else:
+        return REFUSED, 0, b""
+    return OK, len(payload), payload

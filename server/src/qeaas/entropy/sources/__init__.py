@@ -1,0 +1,1 @@
+"""The hardware sources. `specs` turns the operator's words into them."""

@@ -1,0 +1,158 @@
+import itertools
+import math
+from fractions import Fraction
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from qeaas.entropy import SourceError, health
+from qeaas.entropy.conditioner import Conditioner
+
+from .helpers import BLOCK, bell_curve, conditioned, noise
+
+seeded = settings(deadline=None, derandomize=True, database=None, max_examples=40)
+
+
+def overwrite(data, offset, patch):
+    return data[:offset] + patch + data[offset + len(patch) :]
+
+
+def released_before_failure(raw, reason, claim=7):
+    conditioner = Conditioner(claim)
+    released = b""
+    with pytest.raises(SourceError, match=reason):
+        for start in range(0, len(raw), BLOCK):
+            released += conditioner.feed(raw[start : start + BLOCK])
+    return released
+
+
+def test_cutoffs_at_the_default_claim():
+    assert (health.repetition_cutoff(7), health.proportion_cutoff(7)) == (7, 26)
+
+
+def test_cutoffs_match_the_standards_table_at_its_alpha(monkeypatch):
+    monkeypatch.setattr(health, "ALPHA_BITS", 20)  # SP 800-90B, table 2
+    assert [health.proportion_cutoff(h) for h in (0.5, 1, 2, 4, 8)] == [410, 311, 177, 62, 13]
+    assert health.repetition_cutoff(2) == 11
+
+
+@pytest.mark.parametrize("claim", [1, 3, 5])
+def test_proportion_cutoff_matches_exact_arithmetic(claim):
+    def tail(cutoff):
+        ways = sum(math.comb(512, k) * (2**claim - 1) ** (512 - k) for k in range(cutoff, 513))
+        return Fraction(ways, 2 ** (512 * claim))
+
+    cutoff = health.proportion_cutoff(claim)
+    assert tail(cutoff) <= Fraction(1, 2**40) < tail(cutoff - 1)
+
+
+def test_estimate_matches_the_standards_example():
+    assert health.most_common_value_estimate(8, 20) == pytest.approx(0.5363, abs=2e-4)  # 6.3.1
+
+
+@pytest.mark.parametrize("claim", [0, -1, 7.9, 8, math.nan, math.inf])
+def test_a_claim_that_no_block_can_show_is_refused(claim):
+    with pytest.raises(SourceError, match="--min-entropy must be"):
+        Conditioner(claim)
+
+
+@pytest.mark.parametrize("claim", [0.5, 5, 7, 7.5, 7.8])
+def test_a_sound_source_passes_and_gives_64_bits_more_than_comes_out(claim):
+    conditioner = Conditioner(claim)
+    size = conditioner.tests.block_size
+    output = conditioner.feed(noise(2 * size))
+    assert 0.97 * size * claim < len(output) / 64 * 576 <= size * claim
+    assert claim <= conditioner.tests.estimate < 8
+
+
+@seeded
+@given(st.lists(st.integers(0, 4 * BLOCK), max_size=6))
+def test_output_is_sha512_of_all_but_the_last_block_however_reads_are_cut(cuts):
+    raw = noise(4 * BLOCK)
+    conditioner = Conditioner(7)
+    pieces = itertools.pairwise([0, *sorted(cuts), len(raw)])
+    assert b"".join(conditioner.feed(raw[a:b]) for a, b in pieces) == conditioned(raw[:-BLOCK])
+
+
+@settings(seeded, max_examples=300)
+@given(st.lists(st.lists(st.sampled_from([0, 0, 0, 1]), min_size=1).map(bytes), min_size=1))
+def test_repetition_agrees_with_counting_byte_by_byte(blocks):
+    longest = max(len(list(run)) for _, run in itertools.groupby(b"".join(blocks)))
+    test = health.RepetitionTest(7)
+    try:
+        for block in blocks:
+            test.check(block)
+    except SourceError:
+        assert longest >= 7
+    else:
+        assert longest < 7
+
+
+@pytest.mark.parametrize("offset", [0, 1000, BLOCK - 3, BLOCK - 7])
+def test_no_byte_of_a_block_with_a_long_run_is_released(offset):
+    raw = overwrite(noise(3 * BLOCK), offset, b"\x55" * 7)
+    assert released_before_failure(raw, "repetition count") == b""
+
+
+@pytest.mark.parametrize("window", [0, 77, 127])
+def test_proportion_fails_at_the_cutoff_and_not_below(window):
+    def with_count(count):
+        filler = noise(512, seed=1).replace(b"\x55", b"\x56")
+        return overwrite(noise(2 * BLOCK), 512 * window, overwrite(filler, 0, b"\x55\x01" * count))
+
+    assert Conditioner(7).feed(with_count(25))
+    assert released_before_failure(with_count(26), "adaptive proportion") == b""
+
+
+@pytest.mark.parametrize("good_blocks", [0, 3])
+@pytest.mark.parametrize(
+    "weak", [bell_curve(BLOCK), noise(BLOCK, 9).translate(bytes(b | 1 for b in range(256)))]
+)
+def test_weak_bytes_fail_the_estimate_at_start_up_and_later(good_blocks, weak):
+    raw = noise(good_blocks * BLOCK) + weak + noise(BLOCK, 5)
+    released = released_before_failure(raw, "most-common-value")
+    assert released == conditioned(raw[: max(0, good_blocks - 1) * BLOCK])
+
+
+def test_a_bias_that_the_sample_misses_fails_the_periodic_full_count():
+    hidden = bytearray(noise(BLOCK, 1))
+    hidden[1::68] = b"\x55" * len(hidden[1::68])
+    test = health.EstimateTest(7)
+    test.check(noise(BLOCK))
+    with pytest.raises(SourceError, match="most-common-value"):
+        for _ in range(32):
+            test.check(bytes(hidden))
+
+
+@seeded
+@given(period=st.integers(3000, 5 * BLOCK), lead_in=st.integers(0, 2 * BLOCK))
+def test_a_loop_fails_before_any_repeated_byte_is_released(period, lead_in):
+    raw = noise(lead_in, 1) + noise(period, 2) * (2 + 3 * BLOCK // period)
+    released = released_before_failure(raw, "loop test", claim=5)
+    assert len(released) // 64 * 116 <= lead_in + period
+
+
+def test_a_counter_fails_though_its_values_are_even():
+    assert released_before_failure(bytes(range(256)) * 512, "loop test") == b""
+
+
+def test_a_restart_forgets_the_held_block_but_not_the_past():
+    conditioner = Conditioner(7)
+    conditioner.feed(noise(BLOCK + 100))
+    conditioner.restart()
+    fresh = noise(2 * BLOCK, 1)
+    assert conditioner.feed(fresh) == conditioned(fresh[:BLOCK])
+    conditioner.restart()
+    with pytest.raises(SourceError, match="loop test"):
+        conditioner.feed(noise(BLOCK))
+
+
+def test_the_loop_test_keeps_one_whole_generation_and_no_more_than_two(monkeypatch):
+    monkeypatch.setattr(health.LoopTest, "_GENERATION", 4 * 64)
+    test = health.LoopTest(7)
+    for seed in range(9):
+        test.check(noise(BLOCK, seed))
+    with pytest.raises(SourceError):
+        test.check(noise(BLOCK, 5))
+    test.check(noise(BLOCK, 0))
