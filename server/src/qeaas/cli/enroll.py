@@ -1,0 +1,126 @@
+"""`qeaas enroll`."""
+
+import argparse
+import csv
+import sys
+from collections.abc import Callable
+from functools import partial
+
+from qeaas.cli.device_list import read_names
+from qeaas.cli.options import add_settings, open_state, typed
+from qeaas.credentials import GROUPS, PATHS, Credentials
+from qeaas.errors import QeaasError
+from qeaas.network import authority, is_wildcard, lan_addresses
+from qeaas.settings import file_path, host_name, whole_number
+from qeaas.state.enrolment import Enroller, device_name
+from qeaas.state.folder import State
+from qeaas.state.registry import Device
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    who = parser.add_mutually_exclusive_group(required=True)
+    who.add_argument("name", nargs="?", metavar="NAME", help="what to call the device")
+    who.add_argument(
+        "--list",
+        metavar="FILE",
+        type=typed(file_path),
+        help="enroll every name in FILE, and print CSV of names and credentials",
+    )
+    add = parser.add_argument
+    add("--sketch", metavar="DIR", type=typed(file_path), help="write the sketch's two files there")
+    add("--host", type=typed(host_name), help="the server's address (default: this machine's)")
+    add("--port", metavar="N", type=typed(whole_number(1, 65535)), help="(default: as last served)")
+    add("--mode", choices=("key", "certificate", "mutual"), default="key", help="(default: key)")
+    add("--key-type", choices=("ml-dsa", "ecdsa"), help="for --mode mutual (default: ml-dsa)")
+    add("--path", choices=PATHS, help="(default: direct if the server has a hardware source)")
+    add("--group", choices=GROUPS, help=f"key exchange (default: {GROUPS[0]})")
+    add("--small", action="store_true", help="build the sketch for an enrolled key only")
+    add("--force", action="store_true", help="replace an enrolled name and real credentials")
+    add_settings(parser, ["state", "ca_algorithm"])
+
+
+def run(args: argparse.Namespace) -> int:
+    _check_combination(args)
+    names = read_names(args.list) if args.list else [device_name(args.name)]
+    with open_state(args) as state:
+        enroller = _enroller(args, state)
+        devices, credentials = _issue(args, enroller, names)
+        deliver = _delivery(args, names, credentials)
+        with state.registry.enrolling(devices, replace=args.force):
+            try:
+                deliver()
+                sys.stdout.flush()
+            except (OSError, UnicodeError) as error:
+                raise QeaasError(
+                    f"Cannot write the credentials, so nothing was enrolled: {error}."
+                ) from None
+    _report(args, enroller, names)
+    return 0
+
+
+def _check_combination(args: argparse.Namespace) -> None:
+    mistakes = {
+        "--sketch is for one device, not for a --list": args.list and args.sketch,
+        "--mode certificate gives all devices one line, so it takes no --list": (
+            args.list and args.mode == "certificate"
+        ),
+        "--key-type needs --mode mutual": args.key_type and args.mode != "mutual",
+        "--small needs --sketch and --mode key": (
+            args.small and (args.mode != "key" or not args.sketch)
+        ),
+    }
+    for mistake, made in mistakes.items():
+        if made:
+            raise QeaasError(f"{mistake}.")
+
+
+def _enroller(args: argparse.Namespace, state: State) -> Enroller:
+    served = state.last_served()
+    host = args.host or (None if is_wildcard(served.bind) else served.bind)
+    host = host or next(iter(lan_addresses()), None)
+    if host is None:
+        raise QeaasError("This machine has no network address. Name the server's with --host.")
+    path = args.path or ("direct" if served.has_hardware else "mixed")
+    return Enroller(state.ca, host, args.port or served.coaps_port, path, args.group)
+
+
+def _issue(
+    args: argparse.Namespace, enroller: Enroller, names: list[str]
+) -> tuple[list[Device], list[Credentials]]:
+    if args.mode == "certificate":
+        return [], [enroller.anonymous()]
+    if args.mode == "key":
+        pairs = [enroller.with_key(name) for name in names]
+    else:
+        algorithm = "ecdsa" if args.key_type == "ecdsa" else "ml-dsa-44"
+        pairs = [enroller.with_certificate(name, algorithm) for name in names]
+    return [device for device, _ in pairs], [credentials for _, credentials in pairs]
+
+
+def _delivery(
+    args: argparse.Namespace, names: list[str], credentials: list[Credentials]
+) -> Callable[[], object]:
+    """Check that the credentials can be handed over, and give the step that does it."""
+    if args.sketch:
+        from qeaas.sketch import prepare
+
+        return prepare(args.sketch, credentials[0], small=args.small, force=args.force).write
+    if not args.list:
+        return partial(print, credentials[0].encode())
+    rows = [("name", "credentials"), *zip(names, map(Credentials.encode, credentials), strict=True)]
+    return partial(csv.writer(sys.stdout, lineterminator="\n").writerows, rows)
+
+
+def _report(args: argparse.Namespace, enroller: Enroller, names: list[str]) -> None:
+    say = partial(print, file=sys.stderr)
+    where = f"coaps://{authority(enroller.host, enroller.port)}, on the {enroller.path} path"
+    if args.mode == "certificate":
+        say(f"Made credentials that any number of boards may share, for {where}.")
+        say("No device is stored: the server needs --allow-anonymous.")
+    else:
+        say(f"Enrolled {f'{len(names)} devices' if args.list else repr(names[0])} for {where}.")
+        say("The credentials are secret, are for one board each, and cannot be shown again.")
+    if enroller.host in ("localhost", "::1") or enroller.host.startswith("127."):
+        say("That address works only on this machine. For a real board, give --host.")
+    if args.sketch:
+        say(f"Wrote qentropy_credentials.h and build_opt.h in {args.sketch}. Now build the sketch.")

@@ -1,0 +1,67 @@
+"""Choosing the subcommand, and turning its failure into one line and an exit status."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from qeaas import __version__
+from qeaas.errors import QeaasError
+
+_COMMANDS = {
+    "serve": "serve entropy over CoAPS and HTTPS",
+    "enroll": "give a device its credentials",
+    "token": "issue a token for HTTPS",
+    "devices": "list the devices and tokens",
+    "revoke": "lock out a device or a token",
+    "fetch": "get random bytes from a server",
+    "check": "test the health of a source or of a captured file",
+}
+_INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    try:
+        args = _parser(arguments[:1]).parse_args(arguments)
+        status = int(args.run(args))
+        sys.stdout.flush()
+    except QeaasError as error:
+        print(f"qeaas: {error}", file=sys.stderr)
+        _discard_output()
+        return 1
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except OSError as error:
+        if not isinstance(error, BrokenPipeError):
+            print(f"qeaas: {error}", file=sys.stderr)
+        _discard_output()
+        return 1
+    return status
+
+
+def _parser(chosen: list[str]) -> argparse.ArgumentParser:
+    """Import only the chosen subcommand, which keeps each one quick to start."""
+    parser = argparse.ArgumentParser(
+        prog="qeaas", description="Quantum entropy as a service, over post-quantum CoAPS and HTTPS."
+    )
+    parser.add_argument("--version", action="version", version=f"qeaas {__version__}")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in _COMMANDS.items():
+        subparser = subparsers.add_parser(
+            name, help=summary, description=summary, allow_abbrev=False
+        )
+        if name in chosen:
+            command = importlib.import_module(f"qeaas.cli.{name}")
+            command.add_arguments(subparser)
+            subparser.set_defaults(run=command.run)
+    return parser
+
+
+def _discard_output() -> None:
+    """If the output cannot be written, keep Python from trying again with a traceback at exit."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

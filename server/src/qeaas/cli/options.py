@@ -1,0 +1,57 @@
+"""The flags that are settings, which a TOML file may give instead."""
+
+import argparse
+from collections.abc import Iterable
+from contextlib import closing
+from typing import Any
+
+from qeaas.config import FIELDS, read_config
+from qeaas.settings import Parser, Settings, file_path
+from qeaas.state.folder import State
+
+_PREFIX = "setting_"
+
+
+def typed(parse: Parser) -> Parser:
+    """Make argparse show what the value must be."""
+
+    def convert(text: str) -> Any:
+        try:
+            return parse(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(f"must be {error}, not {text!r}") from None
+
+    return convert
+
+
+def add_settings(parser: argparse.ArgumentParser, names: Iterable[str]) -> None:
+    """Add --config, and a flag for each of the named fields of `Settings`."""
+    parser.add_argument(
+        "--config", metavar="FILE", type=typed(file_path), help="TOML file; flags override it"
+    )
+    for name in names:
+        field = FIELDS[name]
+        default, text = field.default, field.metadata["help"]
+        options: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
+        if parse := field.metadata["parse"]:
+            options = {"type": typed(parse), "metavar": field.metadata["metavar"]}
+            if isinstance(default, tuple):
+                options["action"], default = "append", ", ".join(default)
+            if default and isinstance(default, str | int):
+                text += f" (default: {default})"
+        parser.add_argument(
+            f"--{name.replace('_', '-')}", dest=_PREFIX + name, help=text, **options
+        )
+
+
+def settings_from(args: argparse.Namespace) -> Settings:
+    values = read_config(args.config) if args.config else {}
+    for name in FIELDS:
+        if (value := getattr(args, _PREFIX + name, None)) is not None:
+            values[name] = tuple(value) if isinstance(value, list) else value
+    return Settings(**values)
+
+
+def open_state(args: argparse.Namespace) -> closing[State]:
+    settings = settings_from(args)
+    return closing(State(settings.state, settings.ca_algorithm))

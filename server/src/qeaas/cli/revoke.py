@@ -1,0 +1,19 @@
+"""`qeaas revoke`."""
+
+import argparse
+
+from qeaas.cli.options import add_settings, open_state
+from qeaas.state.enrolment import device_name
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME", help="a device or a token")
+    add_settings(parser, ["state"])
+
+
+def run(args: argparse.Namespace) -> int:
+    name = device_name(args.name)
+    with open_state(args) as state:
+        state.registry.revoke(name)
+    print(f"Revoked {name!r}. A running server closes its connections within seconds.")
+    return 0

@@ -1,0 +1,55 @@
+"""`qeaas serve`."""
+
+import argparse
+import asyncio
+import functools
+import shlex
+
+from qeaas import __version__, logs
+from qeaas.cli.options import add_settings, settings_from
+from qeaas.config import FIELDS
+from qeaas.entropy import Health
+from qeaas.network import authority, is_wildcard, lan_addresses
+from qeaas.runtime.server import serve
+from qeaas.settings import Settings
+from qeaas.state.folder import LastServed
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_settings(parser, FIELDS)
+
+
+def run(args: argparse.Namespace) -> int:
+    settings = settings_from(args)
+    logs.configure(settings.log_level)
+    asyncio.run(serve(settings, functools.partial(_announce, settings)))
+    return 0
+
+
+def _announce(settings: Settings, served: LastServed, health: Health) -> None:
+    host = served.bind
+    if is_wildcard(host):
+        host = next(iter(lan_addresses()), "127.0.0.1")
+    if health.has_hardware:
+        sources = ", ".join(f"{source.name} ({source.state})" for source in health.sources)
+    else:
+        sources = (
+            "no quantum source. Serving the OS pool on the mixed path; the direct path is off."
+        )
+    who = "anyone" if settings.allow_anonymous else "enrolled devices and tokens only"
+    how = "ML-KEM or classical key exchange" if settings.allow_classical else "ML-KEM only"
+    state = (
+        "" if settings.state == Settings().state else f" --state {shlex.quote(str(settings.state))}"
+    )
+    lines = (
+        f"qeaas {__version__} is ready. Ctrl-C stops it.",
+        f"  State:   {settings.state}",
+        f"  Entropy: {sources}",
+        f"  Access:  {who}; {how}",
+        f"  CoAPS:   coaps://{authority(host, served.coaps_port)}",
+        f"  HTTPS:   https://{authority(host, served.https_port)}",
+        "Next, in another terminal:",
+        f"  qeaas enroll my-board --sketch path/to/sketch{state}",
+        f"  qeaas fetch{state}",
+    )
+    print("\n".join(lines), flush=True)

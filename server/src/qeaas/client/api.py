@@ -1,0 +1,195 @@
+"""The client's public classes."""
+
+import asyncio
+import json
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal, Self
+from urllib.parse import urlsplit
+
+from qeaas.client import contexts
+from qeaas.client.base import ClientError, Refused, Response, explain
+from qeaas.client.coaps import CoapsConnection
+from qeaas.client.https import HttpsConnection
+from qeaas.credentials import Credentials, is_host
+from qeaas.network import authority
+from qeaas.tls.channel import TlsError
+
+EntropyPath = Literal["direct", "mixed"]
+
+_CHUNK = 1024
+_PORTS = {"coaps": 5684, "https": 443}
+
+
+class Client:
+    """A blocking client that keeps one connection. Threads that share it take turns.
+
+    Name the server by `url`, by `credentials` (a line from `qeaas enroll`), or by both, when the
+    URL says where and the credentials say who. Without credentials the server must show a
+    certificate for `server_name` (default: the URL's host) from `ca` (default: the system's).
+    `timeout` is for each request.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        *,
+        credentials: Credentials | str | None = None,
+        token: str | None = None,
+        ca: Path | str | None = None,
+        server_name: str | None = None,
+        allow_classical: bool = False,
+        timeout: float = 10.0,
+    ) -> None:
+        if isinstance(credentials, str):
+            credentials = Credentials.decode(credentials)
+        if url is None and credentials:
+            url = f"coaps://{authority(credentials.host, credentials.port)}"
+        scheme, self._host, self._port, self._prefix = _split(url or "")
+        self._server = f"{scheme}://{authority(self._host, self._port)}"
+        self._datagram = scheme == "coaps"
+        if token is not None and self._datagram:
+            raise ClientError("A token works only over HTTPS.")
+        if credentials is None:
+            self._context = contexts.for_host(
+                server_name or self._host,
+                Path(ca) if ca else None,
+                datagram=self._datagram,
+                allow_classical=allow_classical,
+            )
+        elif credentials.key and not self._datagram:
+            raise ClientError("An enrolled key works only over CoAPS. For HTTPS see `qeaas token`.")
+        else:
+            self._context = contexts.for_device(credentials, datagram=self._datagram)
+        self._path = credentials.path if credentials else "mixed"
+        self._token = token
+        self._timeout = timeout
+        self._lock = threading.Lock()
+        self._connection: CoapsConnection | HttpsConnection | None = None
+
+    def fetch(self, n: int = 32, path: EntropyPath | None = None) -> bytes:
+        """Give exactly `n` bytes from `path` (default: the credentials', or else mixed)."""
+        return b"".join(self.stream(n, path))
+
+    def stream(self, n: int, path: EntropyPath | None = None) -> Iterator[bytes]:
+        """Give `n` bytes in pieces, waiting as told when the server's rate limit is reached."""
+        if n < 0:
+            raise ValueError("n must not be negative")
+        while n:
+            count = min(n, _CHUNK)
+            response = self.request("GET", f"/entropy/{path or self._path}?n={count}")
+            if response.status == 429 and 0 < (response.retry_after or 0) <= self._timeout:
+                time.sleep(response.retry_after or 0)
+                continue
+            if len(data := _content(response)) != count:
+                raise ClientError(f"The server sent {len(data)} bytes in place of {count}.")
+            n -= count
+            yield data
+
+    def health(self) -> dict[str, Any]:
+        try:
+            return dict(json.loads(_content(self.request("GET", "/health"))))
+        except (ValueError, TypeError):
+            raise ClientError("The server's /health is not a JSON object.") from None
+
+    def request(self, method: str, target: str, content: object = None) -> Response:
+        """Send one request, with `content` as its JSON body. An error status is returned."""
+        body = None if content is None else json.dumps(content).encode()
+        request = (method, self._prefix + target, body)
+        with self._lock:
+            try:
+                if self._connection:
+                    try:
+                        return self._send(*request, patience=self._timeout / 2)
+                    except (OSError, TlsError):
+                        pass  # the server has closed or forgotten the kept connection
+                return self._send(*request, patience=self._timeout)
+            except TlsError as error:
+                raise explain(self._server, str(error)) from None
+            except OSError as error:
+                reason = error.strerror or str(error) or "timed out"
+                raise ClientError(
+                    f"No answer from {self._server}: {reason}. Check that the server runs, "
+                    "its address and port, and any firewall."
+                ) from None
+
+    def close(self) -> None:
+        with self._lock:
+            self._disconnect()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _send(self, method: str, target: str, body: bytes | None, patience: float) -> Response:
+        deadline = time.monotonic() + patience
+        place = (self._host, self._port, self._context)
+        connection = self._connection = self._connection or (
+            CoapsConnection(*place)
+            if self._datagram
+            else HttpsConnection(*place, self._token, deadline)
+        )
+        try:
+            response = connection.request(method, target, body, deadline)
+        except BaseException:
+            self._disconnect()
+            raise
+        if not connection.reusable:
+            self._disconnect()
+        return response
+
+    def _disconnect(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
+
+class AsyncClient:
+    """A `Client` whose calls run on a thread, and so never block the event loop."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    async def fetch(self, n: int = 32, path: EntropyPath | None = None) -> bytes:
+        # A piece at a time, so that cancelling a large fetch stops it.
+        pieces, data = self._client.stream(n, path), bytearray()
+        while len(data) < n or n < 0:
+            data += await asyncio.to_thread(next, pieces)
+        return bytes(data)
+
+    async def health(self) -> dict[str, Any]:
+        return await asyncio.to_thread(self._client.health)
+
+    async def request(self, method: str, target: str, content: object = None) -> Response:
+        return await asyncio.to_thread(self._client.request, method, target, content)
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._client.close)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+def _split(url: str) -> tuple[str, str, int, str]:
+    try:
+        parts = urlsplit(url)
+        if is_host(parts.hostname or "") and not (parts.query or parts.username):
+            port = parts.port or _PORTS[parts.scheme]
+            if parts.scheme in _PORTS:
+                return parts.scheme, parts.hostname or "", port, parts.path.rstrip("/")
+    except (ValueError, KeyError):
+        pass
+    raise ClientError("A server's URL looks like coaps://HOST:5684 or https://HOST:4433.")
+
+
+def _content(response: Response) -> bytes:
+    if response.status != 200:
+        raise Refused(response)
+    return response.body

@@ -1,0 +1,54 @@
+"""The client's TLS and DTLS contexts. None of them accepts an unverified server."""
+
+from pathlib import Path
+
+from cryptography import x509
+from OpenSSL import SSL, crypto
+
+from qeaas.client.base import ClientError
+from qeaas.credentials import GROUPS, Credentials
+from qeaas.tls import algorithms, binding
+
+
+def for_device(credentials: Credentials, *, datagram: bool = True) -> SSL.Context:
+    """With a key there is no CA to trust, so a server that shows a certificate is refused."""
+    group = (credentials.group or GROUPS[0]).replace("-", "")
+    context = binding.new_context(
+        datagram=datagram, groups=group, signatures=algorithms.DEVICE_SIGNATURES
+    )
+    context.set_tls13_ciphersuites(algorithms.DEVICE_SUITES)
+    context.set_verify(SSL.VERIFY_PEER)
+    if credentials.id and credentials.key:
+        binding.offer_key(context, credentials.id, credentials.key)
+    try:
+        if credentials.ca and credentials.name:
+            binding.trust(context, x509.load_der_x509_certificate(credentials.ca))
+            binding.expect_host(context, credentials.name)
+        if credentials.cert and credentials.certkey:
+            context.use_certificate(x509.load_der_x509_certificate(credentials.cert))
+            binding.use_private_key(context, credentials.certkey)
+    except (ValueError, SSL.Error, crypto.Error):
+        raise ClientError("The certificates in the credentials cannot be read.") from None
+    return context
+
+
+def for_host(name: str, ca: Path | None, *, datagram: bool, allow_classical: bool) -> SSL.Context:
+    """Trust `ca`, or the system's roots."""
+    groups = algorithms.ALL_GROUPS if allow_classical else algorithms.POST_QUANTUM_GROUPS
+    signatures = algorithms.WEB_SIGNATURES
+    try:
+        roots = x509.load_pem_x509_certificates(ca.read_bytes()) if ca else []
+    except (OSError, ValueError) as error:
+        reason = error.strerror if isinstance(error, OSError) else "not a PEM certificate"
+        raise ClientError(f"Cannot read the CA {ca}: {reason}.") from None
+    context = binding.new_context(datagram=datagram, groups=groups, signatures=signatures)
+    context.set_verify(SSL.VERIFY_PEER)
+    try:
+        binding.expect_host(context, name)
+    except ValueError as error:
+        raise ClientError(f"{error}.") from None
+    for root in roots:
+        binding.trust(context, root)
+    if not roots:
+        context.set_default_verify_paths()
+    return context

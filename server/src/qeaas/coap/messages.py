@@ -1,0 +1,163 @@
+"""CoAP messages (RFC 7252) to and from the routes. aiocoap does the encoding."""
+
+import re
+import time
+import zlib
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import aiocoap  # type: ignore[import-untyped]
+
+from qeaas.service.gate import Client
+from qeaas.service.routes import (
+    JSON,
+    MAX_BYTES,
+    OCTETS,
+    Refusal,
+    Reply,
+    Routes,
+    requested_bytes,
+    require,
+)
+from qeaas.tls.records import MAX_OVERHEAD
+
+LARGEST_REQUEST = 1152  # RFC 7252 section 4.6
+
+_LINKS = "application/link-format"
+_FORMATS = {_LINKS: 40, OCTETS: 42, JSON: 50}
+_DISCOVERY = {"/entropy/direct": 42, "/entropy/mixed": 42, "/random_number/8": 50, "/health": 50}
+_REPLY_OVERHEAD = 28  # header, token, ETag, Content-Format, Max-Age, Block2 and the marker
+_Option = aiocoap.OptionNumber
+_REPEATABLE = {_Option.URI_PATH, _Option.URI_QUERY}
+_UNDERSTOOD = _REPEATABLE | {
+    _Option.URI_HOST,
+    _Option.URI_PORT,
+    _Option.ACCEPT,
+    _Option.BLOCK2,
+    _Option.PROXY_URI,
+    _Option.PROXY_SCHEME,
+}
+_NO_PROXY = "this server forwards nothing"
+
+
+def decode(data: bytes, remote: object) -> Any:
+    """Give the message, or None for a format error, some of which aiocoap lets through."""
+    try:
+        message = aiocoap.Message.decode(data, remote)
+    except (aiocoap.error.UnparsableMessage, ValueError):
+        return None
+    token_length = data[0] & 0x0F
+    if token_length > 8 or len(data) < 4 + token_length or (data[1] == 0 and len(data) > 4):
+        return None
+    if data[-1] == 0xFF and not message.payload:  # an option's last byte, or a bare marker
+        return message if len(data) == 4 + token_length + len(message.opt.encode()) else None
+    return message
+
+
+class Site:
+    """What aiocoap hands each request to."""
+
+    def __init__(self, routes: Routes, mtu: int) -> None:
+        self._routes = routes
+        self._room = mtu - MAX_OVERHEAD - _REPLY_OVERHEAD
+        self._largest_exponent = min(self._room, MAX_BYTES).bit_length() - 5
+
+    async def render_to_pipe(self, pipe: Any) -> None:
+        started = time.monotonic()
+        request = pipe.request
+        try:
+            reply, response = await self._render(request.remote.client, request)
+        except Refusal as refusal:
+            reply = refusal.reply
+            code = reply.status // 100 << 5 | reply.status % 100
+            response = aiocoap.Message(code=code, payload=reply.body[: self._room])
+            response.opt.max_age = reply.retry_after
+        self._routes.record("coaps", reply, started)
+        pipe.add_response(response, is_last=True)
+
+    async def _render(self, client: Client, request: Any) -> tuple[Reply, Any]:
+        options = _options(request)
+        if len(request.payload) > LARGEST_REQUEST:
+            raise Refusal(413, f"a request may carry {LARGEST_REQUEST} bytes")
+        path, query = _target(options)
+        method = "GET" if request.code is aiocoap.GET else "other"
+        number, _, exponent = options.get(_Option.BLOCK2, [(0, False, 6)])[0]
+        if exponent == 7:
+            raise Refusal(400, "block size 7 is reserved")  # RFC 7959 section 2.2
+        start = number << (exponent + 4)
+        exponent = min(exponent, self._largest_exponent)
+        size = 16 << exponent
+
+        if is_entropy := path in (["entropy", "direct"], ["entropy", "mixed"]):
+            # Random bytes have no order, so each block is drawn afresh and none is kept.
+            require(method, "GET")
+            _check_accept(options, OCTETS)
+            total = requested_bytes(query)
+            count = min(size, _remaining(total, start))
+            reply = Reply(await self._routes.draw(client, path[1], count), OCTETS)
+            payload = reply.body
+        else:
+            if path == [".well-known", "core"]:
+                require(method, "GET")
+                reply = _discovery()
+            else:
+                reply = await self._routes.answer(client, method, path, query)
+            _check_accept(options, reply.content_type)
+            total = len(reply.body)
+            payload = reply.body[start : start + min(size, _remaining(total, start))]
+
+        response = aiocoap.Message(code=aiocoap.CONTENT, payload=payload)
+        response.opt.content_format = _FORMATS[reply.content_type]
+        response.opt.max_age = 0
+        if total > size or _Option.BLOCK2 in options:
+            response.opt.block2 = (start // size, start + size < total, exponent)
+            if not is_entropy:
+                response.opt.etag = zlib.crc32(reply.body).to_bytes(4)
+        return reply, response
+
+
+def _options(request: Any) -> dict[int, list[Any]]:
+    """Refuse a critical option that is unknown or wrongly repeated (sections 5.4.1 and 5.4.5)."""
+    options: dict[int, list[Any]] = {}
+    for option in request.opt.option_list():
+        number = option.number
+        if (
+            number & 1
+            and number not in _REPEATABLE
+            and (number in options or number not in _UNDERSTOOD)
+        ):
+            raise Refusal(402, f"option {int(number)} is not understood")
+        options.setdefault(number, []).append(option.value)
+    return options
+
+
+def _target(options: dict[int, list[Any]]) -> tuple[list[str], Sequence[str]]:
+    """Give the path and the query. The published client names /random_number/N by Proxy-Uri."""
+    if _Option.PROXY_URI in options:
+        try:
+            path = unquote(urlsplit(options[_Option.PROXY_URI][0]).path)
+        except ValueError:
+            raise Refusal(400, "Proxy-Uri is not a URI") from None
+        if not re.fullmatch(r"/random_number/[^/]*", path):
+            raise Refusal(505, _NO_PROXY)
+        return path.split("/")[1:], ()
+    if _Option.PROXY_SCHEME in options:
+        raise Refusal(505, _NO_PROXY)
+    return options.get(_Option.URI_PATH, []), options.get(_Option.URI_QUERY, ())
+
+
+def _remaining(total: int, start: int) -> int:
+    if start >= total:
+        raise Refusal(400, "that block is past the end")
+    return total - start
+
+
+def _check_accept(options: dict[int, list[Any]], content_type: str) -> None:
+    if _Option.ACCEPT in options and options[_Option.ACCEPT][0] != _FORMATS[content_type]:
+        raise Refusal(406, f"this route gives {content_type}")
+
+
+def _discovery() -> Reply:
+    links = ",".join(f"<{path}>;ct={number}" for path, number in _DISCOVERY.items())
+    return Reply(links.encode(), _LINKS)

@@ -1,0 +1,89 @@
+"""The DTLS server as a transport of aiocoap. All use of aiocoap's internals is here."""
+
+import logging
+import time
+from typing import Any
+
+import aiocoap  # type: ignore[import-untyped]
+from aiocoap.messagemanager import MessageManager  # type: ignore[import-untyped]
+from aiocoap.tokenmanager import TokenManager  # type: ignore[import-untyped]
+
+from qeaas.coap.dtls import DtlsServer
+from qeaas.coap.messages import Site, decode
+from qeaas.coap.peer import Peer
+from qeaas.service.contexts import Contexts
+from qeaas.service.gate import Gate
+from qeaas.service.routes import Routes
+from qeaas.settings import Settings
+
+_CON_HEADER, _RESET_HEADER = 0x4, b"\x70\x00"
+
+
+class _Tuning(aiocoap.TransportTuning):  # type: ignore[misc]
+    """Every reply comes within two seconds, so all are piggybacked and none waits for an ACK."""
+
+    EMPTY_ACK_DELAY = 10.0
+
+
+class _Messages(MessageManager):  # type: ignore[misc]
+    """aiocoap would keep every reply for 247 s. `Transport` keeps a few on each connection."""
+
+    def _deduplicate_message(self, message: Any) -> bool:
+        return False
+
+
+class _Remote:
+    """aiocoap's endpoint address, made for one request so that the reply finds its way back."""
+
+    __slots__ = ("client", "peer", "request")
+    is_multicast = is_multicast_locally = False
+
+    def __init__(self, peer: Peer, request: bytes) -> None:
+        self.peer = peer
+        self.client = peer.client
+        self.request = request
+
+    def as_response_address(self) -> "_Remote":
+        return self
+
+
+class Transport:
+    """aiocoap's message interface, for a server that sends no requests."""
+
+    def __init__(self, settings: Settings, contexts: Contexts, gate: Gate, routes: Routes) -> None:
+        self.dtls = DtlsServer(settings, contexts, gate, self._deliver)
+        self._max_duplicates = settings.max_duplicates
+        self._tuning = _Tuning()
+        self._lifetime = self._tuning.EXCHANGE_LIFETIME
+        self._context = aiocoap.Context(serversite=Site(routes, settings.mtu))
+        self._context.log.setLevel(logging.ERROR)  # its warnings are a peer's to cause
+        tokens = TokenManager(self._context)
+        self._messages = tokens.token_interface = _Messages(tokens)
+        self._messages.message_interface = self
+
+    def send(self, message: Any) -> None:
+        peer, request = message.remote.peer, message.remote.request
+        reply = message.encode()
+        if request in peer.replies and message.mtype is aiocoap.ACK:
+            peer.replies[request] = (peer.replies[request][0], reply)
+        self.dtls.send(peer, reply)
+
+    def _deliver(self, peer: Peer, data: bytes) -> None:
+        """Take a message. Only the very same bytes count as a duplicate (RFC 7252 4.5)."""
+        now = time.monotonic()
+        replies = peer.replies
+        if (seen := replies.get(data)) and now - seen[0] < self._lifetime:
+            if seen[1] is not None:
+                self.dtls.send(peer, seen[1])
+            return
+        message = decode(data, _Remote(peer, data))
+        if message is None or not message.code.is_request():
+            if len(data) >= 4 and data[0] >> 4 == _CON_HEADER:  # sections 4.2 and 4.3
+                self.dtls.send(peer, _RESET_HEADER + data[2:4])
+            return
+        replies.pop(data, None)
+        replies[data] = (now, None)
+        if len(replies) > self._max_duplicates:
+            del replies[next(iter(replies))]
+        message.transport_tuning = self._tuning
+        self._messages.dispatch_message(message)

@@ -1,0 +1,50 @@
+"""The UDP socket under the DTLS server."""
+
+import asyncio
+import functools
+import socket
+import time
+from typing import Any
+
+from qeaas.coap.dtls import DtlsServer
+from qeaas.network import Address
+
+_LARGEST_DATAGRAM = 4096
+_ANCILLARY_SPACE = 64
+_BATCH = 256
+# In a flood, hellos with no known key get this share of a batch, and the rest go to devices.
+_STRANGERS_A_BATCH = 32
+
+
+class UdpEndpoint:
+    """Answers from the address that was asked, which a machine with several would not."""
+
+    def __init__(self, udp: socket.socket, server: DtlsServer) -> None:
+        self._socket = udp
+        self._server = server
+        udp.setblocking(False)
+        asyncio.get_running_loop().add_reader(udp, self._read)
+
+    def close(self) -> None:
+        asyncio.get_running_loop().remove_reader(self._socket)
+        self._server.close_all()
+
+    def _read(self) -> None:
+        strangers = 0
+        for _ in range(_BATCH):
+            try:
+                data, local, flags, address = self._socket.recvmsg(
+                    _LARGEST_DATAGRAM, _ANCILLARY_SPACE
+                )
+            except OSError:
+                return
+            if not flags & int(socket.MSG_TRUNC):
+                send = functools.partial(self._send, local, address)
+                busy = strangers >= _STRANGERS_A_BATCH
+                strangers += self._server.receive(data, address, send, time.monotonic(), busy=busy)
+
+    def _send(self, local: list[Any], address: Address, datagram: bytes) -> None:
+        try:  # noqa: SIM105 - contextlib.suppress costs as much as the call
+            self._socket.sendmsg([datagram], local, 0, address)
+        except OSError:
+            pass  # a full buffer or a lost route is packet loss, from which the peer recovers

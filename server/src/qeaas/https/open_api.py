@@ -1,0 +1,71 @@
+"""The QRNG Open API."""
+
+import base64
+import json
+from datetime import UTC, datetime
+
+from qeaas.credentials import PATHS
+from qeaas.entropy import MAX_DIRECT, Health
+from qeaas.service.gate import Client
+from qeaas.service.routes import MAX_BYTES, Refusal, Reply, Routes, json_reply
+
+MAX_BLOCKS = MAX_DIRECT // MAX_BYTES
+
+_TEST_TYPE = "nist_90b"
+
+
+def capabilities(health: Health) -> Reply:
+    return json_reply(
+        {
+            "entropy": {
+                "min_block_size": 1,
+                "max_block_size": MAX_BYTES,
+                "min_block_count": 1,
+                "max_block_count": MAX_BLOCKS,
+                "entropy_types": _entropy_types(health),
+            },
+            "healthtest": {"test_types": [_TEST_TYPE] if health.has_hardware else []},
+            "source_count": len(health.sources),
+        }
+    )
+
+
+def healthtest(health: Health) -> Reply:
+    results = [
+        {
+            "test_type": _TEST_TYPE,
+            "test_result": float(source.state == "healthy"),
+            "time_stamp": datetime.fromtimestamp(source.checked_at, UTC).isoformat("T", "seconds"),
+            "source": source.name,
+        }
+        for source in health.sources
+    ]
+    return json_reply({"test_result": results})
+
+
+async def entropy(routes: Routes, client: Client, body: bytes) -> Reply:
+    try:
+        request = json.loads(body)
+    except (ValueError, RecursionError):
+        request = None
+    if not isinstance(request, dict):
+        raise Refusal(422, 'the body must be a JSON object, such as {"block_size": 32}')
+    size = _count(request.get("block_size"), "block_size", MAX_BYTES)
+    count = _count(request.get("block_count", 1), "block_count", MAX_BLOCKS)
+    origin = request.get("entropy_type", _entropy_types(routes.supply.health())[0])
+    if origin not in PATHS:
+        raise Refusal(422, "entropy_type must be direct or mixed")
+    data = await routes.draw(client, origin, size * count)
+    blocks = [base64.b64encode(data[at : at + size]).decode() for at in range(0, len(data), size)]
+    return json_reply({"entropy": blocks})
+
+
+def _entropy_types(health: Health) -> list[str]:
+    """The first is the default, so a failed source gives 503 and never mixed bytes unasked."""
+    return ["direct", "mixed"] if health.has_hardware else ["mixed"]
+
+
+def _count(value: object, name: str, most: int) -> int:
+    if type(value) is not int or not 1 <= value <= most:
+        raise Refusal(422, f"{name} must be a whole number from 1 to {most}")
+    return value

@@ -1,0 +1,74 @@
+"""HTTP requests to and from the routes."""
+
+from email.utils import formatdate
+from http import HTTPStatus
+from urllib.parse import unquote, urlsplit
+
+import h11
+
+from qeaas.https import open_api
+from qeaas.service.gate import Client
+from qeaas.service.routes import TEXT, Refusal, Reply, Routes, json_reply, require
+
+UNAUTHORIZED = "send a token from `qeaas token` as Authorization: Bearer or as X-API-KEY"
+
+_PROMETHEUS = "text/plain; version=0.0.4; charset=utf-8"
+
+
+def token_of(request: h11.Request) -> bytes | None:
+    """Give the token; an empty one for credentials that are of another kind or disagree."""
+    tokens = set()
+    for name, value in request.headers:
+        if name == b"x-api-key":
+            tokens.add(value)
+        elif name == b"authorization":
+            scheme, _, token = value.partition(b" ")
+            tokens.add(token.strip() if scheme.lower() == b"bearer" else b"")
+    if len(tokens) > 1:
+        return b""
+    return tokens.pop() if tokens else None
+
+
+async def answer(routes: Routes, client: Client, request: h11.Request, body: bytes) -> Reply:
+    try:
+        target = urlsplit(request.target.decode("latin-1"))
+    except ValueError:
+        raise Refusal(400, "the target is not a URL") from None
+    path = [unquote(segment) for segment in target.path.split("/")[1:]]
+    method = request.method.decode()
+    match path:
+        case ["v1", "entropy"]:
+            require(method, "POST")
+            return await open_api.entropy(routes, client, body)
+        case ["v1", "capabilities"]:
+            require(method, "GET")
+            return open_api.capabilities(routes.supply.health())
+        case ["v1", "healthtest"]:
+            require(method, "GET")
+            return open_api.healthtest(routes.supply.health())
+        case ["metrics"]:
+            require(method, "GET")
+            if client.anonymous:
+                raise Refusal(401, UNAUTHORIZED)
+            return Reply(routes.metrics.render(routes.supply.health()).encode(), _PROMETHEUS)
+    query = [unquote(item) for item in target.query.split("&") if item]
+    return await routes.answer(client, method, path, query)
+
+
+def response(reply: Reply, *, last: bool) -> tuple[h11.Response, bytes]:
+    """Give the head and the body. Errors are JSON, as the Open API's are."""
+    headers = {"Date": formatdate(usegmt=True), "Cache-Control": "no-store"}
+    body, content_type = reply.body, reply.content_type
+    if content_type == TEXT:
+        body, content_type, *_ = json_reply({"detail": reply.body.decode()})
+    if reply.status == HTTPStatus.METHOD_NOT_ALLOWED:
+        headers["Allow"] = reply.body.decode().split()[-1]
+    if reply.status == HTTPStatus.UNAUTHORIZED:
+        headers["WWW-Authenticate"] = "Bearer"
+    if reply.retry_after:
+        headers["Retry-After"] = str(reply.retry_after)
+    if last:
+        headers["Connection"] = "close"
+    headers |= {"Content-Type": content_type, "Content-Length": str(len(body))}
+    reason = HTTPStatus(reply.status).phrase
+    return h11.Response(status_code=reply.status, reason=reason, headers=[*headers.items()]), body

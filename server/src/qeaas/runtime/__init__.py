@@ -1,0 +1,1 @@
+"""Running the server: its sockets, its processes and its signals."""

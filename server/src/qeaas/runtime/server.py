@@ -1,0 +1,59 @@
+"""The whole server, from opening its ports to its last close_notify."""
+
+import contextlib
+import dataclasses
+import logging
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from qeaas.entropy import Health, open_supply
+from qeaas.runtime import pool, sockets
+from qeaas.runtime.signals import stop_event
+from qeaas.runtime.worker import Shared, Worker
+from qeaas.settings import Settings
+from qeaas.state.folder import LastServed
+from qeaas.state.registry import StateError
+
+log = logging.getLogger(__name__)
+
+
+async def serve(settings: Settings, announce: Callable[[LastServed, Health], None]) -> None:
+    """Serve until a signal comes. `announce` is called once clients can connect."""
+    stop = stop_event()
+    shared = Shared.allocate(settings.workers)
+    worker = Worker(settings, shared, row=0)
+    sources = settings.source_settings()
+    async with contextlib.AsyncExitStack() as stack:
+        stack.callback(worker.state.close)
+        host = sockets.usable_address(settings.bind)
+        udps = sockets.open_udp(host, settings.coaps_port, settings.workers)
+        for udp in udps:
+            stack.enter_context(udp)
+        tcp = stack.enter_context(sockets.open_tcp(host, settings.https_port))
+        ports = udps[0].getsockname()[1], tcp.getsockname()[1]
+
+        if settings.workers == 1:
+            supply = await stack.enter_async_context(open_supply(sources))
+            await stack.enter_async_context(worker.serving(supply, udps[0], tcp))
+        else:
+            path = sources.local_socket or _private_socket(stack)
+            sources = dataclasses.replace(sources, local_socket=path)
+            supply = await stack.enter_async_context(open_supply(sources))
+            assignments = [
+                pool.Assignment(settings, shared, row, udp, tcp, path)
+                for row, udp in enumerate(udps)
+            ]
+            await stack.enter_async_context(pool.running(assignments))
+
+        served = LastServed(host, *ports, supply.health().has_hardware)
+        try:
+            worker.state.record_served(served)
+        except StateError as error:  # a full or read-only disk is no reason to stop serving
+            log.warning("%s", error)
+        announce(served, supply.health())
+        await stop.wait()
+
+
+def _private_socket(stack: contextlib.AsyncExitStack) -> Path:
+    return Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="qeaas-"))) / "entropy"

@@ -1,0 +1,64 @@
+"""Opening the ports, before anything else is started."""
+
+import contextlib
+import errno
+import socket
+import sys
+
+from qeaas.errors import QeaasError
+from qeaas.network import authority
+
+_RECEIVE_BUFFER = 4 << 20  # a fleet wakes in bursts; the kernel grants up to net.core.rmem_max
+_IP_PKTINFO = 8  # Linux's; Python names it only from 3.12
+
+
+def usable_address(bind: str) -> str:
+    """On a machine with no IPv6, "all addresses" means all of IPv4."""
+    return "0.0.0.0" if bind == "::" and not socket.has_dualstack_ipv6() else bind
+
+
+def open_tcp(host: str, port: int) -> socket.socket:
+    tcp = _bind(host, port, socket.SOCK_STREAM, socket.SO_REUSEADDR)
+    tcp.listen(socket.SOMAXCONN)
+    return tcp
+
+
+def open_udp(host: str, port: int, count: int) -> list[socket.socket]:
+    """Give a socket for each worker. The kernel keeps each peer with one of them."""
+    # Alone at first: with SO_REUSEPORT a second server would join the first, not fail.
+    sockets = [_bind(host, port, socket.SOCK_DGRAM, None)]
+    if count > 1:
+        with sockets[0] as probe:
+            port = probe.getsockname()[1]
+        sockets = [_bind(host, port, socket.SOCK_DGRAM, socket.SO_REUSEPORT) for _ in range(count)]
+    for udp in sockets:
+        with contextlib.suppress(OSError):
+            udp.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _RECEIVE_BUFFER)
+        if host == "::":
+            udp.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_RECVPKTINFO, 1)
+        elif host == "0.0.0.0" and sys.platform == "linux":
+            udp.setsockopt(socket.IPPROTO_IP, _IP_PKTINFO, 1)
+    return sockets
+
+
+def _bind(host: str, port: int, kind: socket.SocketKind, option: int | None) -> socket.socket:
+    try:
+        found = socket.getaddrinfo(host, port, type=kind, flags=socket.AI_NUMERICHOST)
+        family, _, protocol, _, address = found[0]
+        with contextlib.ExitStack() as on_failure:
+            bound = on_failure.enter_context(socket.socket(family, kind, protocol))
+            if family == socket.AF_INET6:
+                bound.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 0)
+            if option is not None:
+                bound.setsockopt(socket.SOL_SOCKET, option, 1)
+            bound.bind(address)
+            on_failure.pop_all()
+    except OSError as error:
+        name, flag = ("UDP", "coaps") if kind == socket.SOCK_DGRAM else ("TCP", "https")
+        cure = {
+            errno.EADDRINUSE: f"Stop the program that has it, or choose another --{flag}-port",
+            errno.EACCES: f"Choose a --{flag}-port above 1023",
+        }.get(error.errno or 0, "Give --bind an address of this machine")
+        where = authority(host, port)
+        raise QeaasError(f"Cannot listen on {name} {where}: {error.strerror}. {cure}.") from None
+    return bound

@@ -1,0 +1,102 @@
+"""One event loop that serves CoAPS and HTTPS."""
+
+import asyncio
+import contextlib
+import secrets
+import socket
+import time
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from multiprocessing.sharedctypes import RawArray
+from typing import Any
+
+from qeaas.coap.transport import Transport
+from qeaas.coap.udp import UdpEndpoint
+from qeaas.entropy import Supply
+from qeaas.errors import QeaasError
+from qeaas.https.listener import Listener
+from qeaas.service.contexts import Contexts
+from qeaas.service.gate import Gate
+from qeaas.service.metrics import ROW_SIZE, Metrics
+from qeaas.service.rates import SLOTS, Rates
+from qeaas.service.routes import Routes
+from qeaas.settings import Settings
+from qeaas.state.folder import State
+
+_TICK = 0.2
+_TICKS_A_REVIEW = 5
+_LOCK_PATIENCE = 2.0  # the whole loop waits this long at most for a command that is writing
+
+
+@dataclass(frozen=True)
+class Shared:
+    """The memory that all workers of a server have in common."""
+
+    metrics: Any
+    rates: Any
+    salt: bytes
+
+    @classmethod
+    def allocate(cls, workers: int) -> "Shared":
+        return cls(RawArray("d", workers * ROW_SIZE), RawArray("d", SLOTS), secrets.token_bytes(16))
+
+
+class Worker:
+    """Fails when it is made, if it is going to, so before the server says that it is ready."""
+
+    def __init__(self, settings: Settings, shared: Shared, row: int) -> None:
+        self.state = State(settings.state, settings.ca_algorithm, _LOCK_PATIENCE)
+        self._settings = settings
+        self._rates = Rates(shared.rates, shared.salt)
+        self._metrics = Metrics(shared.metrics, row)
+        self._gate = Gate(settings, self.state, self._metrics)
+        self._contexts = Contexts(settings, self.state, self._gate)
+
+    @contextlib.asynccontextmanager
+    async def serving(
+        self, supply: Supply, udp: socket.socket, tcp: socket.socket
+    ) -> AsyncIterator[None]:
+        routes = Routes(self._settings, supply, self._rates, self._metrics)
+        self._dtls = Transport(self._settings, self._contexts, self._gate, routes).dtls
+        self._https = Listener(self._settings, self._contexts, self._gate, routes)
+        await self._https.start(tcp)
+        endpoint = UdpEndpoint(udp, self._dtls)
+        try:
+            # In a group, so that a fault in the timers stops the server and not just revocation.
+            async with asyncio.TaskGroup() as group:
+                timers = group.create_task(self._keep_time())
+                yield
+                timers.cancel()
+        finally:
+            endpoint.close()
+            await self._https.close()
+
+    async def _keep_time(self) -> None:
+        while True:
+            for _ in range(_TICKS_A_REVIEW):
+                await asyncio.sleep(_TICK)
+                self._dtls.tick(time.monotonic())
+                self._count_connections()
+            for review in (self._review_devices, self._review_certificates):
+                try:
+                    review()
+                except QeaasError as error:
+                    self._gate.warnings.warning(review.__name__, "%s", str(error))
+
+    def _review_devices(self) -> None:
+        if self.state.registry.changed():
+            self._dtls.close_revoked()
+
+    def _review_certificates(self) -> None:
+        self._contexts.renew_if_due(datetime.now(UTC))
+
+    def _count_connections(self) -> None:
+        table = self._dtls.table
+        counts = {
+            "coaps": len(table.anonymous) + len(table.enrolled),
+            "coaps_half_open": len(table.unproven) + len(table.proven),
+            "https": len(self._https.connections),
+        }
+        for kind, count in counts.items():
+            self._metrics.set("connections", kind, value=count)

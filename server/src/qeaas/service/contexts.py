@@ -1,0 +1,129 @@
+"""The server's TLS and DTLS contexts, whose certificates renew themselves."""
+
+import hmac
+import logging
+import secrets
+from datetime import UTC, datetime
+from pathlib import Path
+
+from cryptography import x509
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.serialization import Encoding
+from OpenSSL import SSL
+
+from qeaas.errors import QeaasError
+from qeaas.network import is_wildcard, own_names
+from qeaas.service.gate import Attempt, Gate
+from qeaas.settings import Settings
+from qeaas.state import pki
+from qeaas.state.folder import State
+from qeaas.tls import algorithms, binding
+
+log = logging.getLogger(__name__)
+
+
+class Contexts:
+    """The certificates are issued at start and live only in memory."""
+
+    def __init__(self, settings: Settings, state: State, gate: Gate) -> None:
+        self._settings = settings
+        self._state = state
+        self._gate = gate
+        self._issue(datetime.now(UTC))
+        self._operator_pem = self._read_operator_pem()
+        self.https = self._https_context()
+
+    def renew_if_due(self, now: datetime) -> None:
+        """Renew after a third of the lifetime or a step back of the clock; follow --https-cert."""
+        age = now - self._issued
+        if due := not -pki.SERVER_LIFETIME / 90 < age < pki.SERVER_LIFETIME / 3:
+            self._issue(now)
+            log.info("Renewed the server's certificates")
+        pem = self._read_operator_pem()
+        if due or pem != self._operator_pem:
+            self._operator_pem = pem
+            self.https = self._https_context()
+
+    def _issue(self, now: datetime) -> None:
+        settings, state = self._settings, self._state
+        bound = [] if is_wildcard(settings.bind) else [settings.bind.partition("%")[0]]
+        hosts = [*settings.host, *bound, *own_names()]
+        self._identities = [pki.issue_server(ca, hosts, now) for ca in (state.ca, state.ecdsa_ca)]
+        self._issued = now
+        context = self._context(datagram=True, signatures=algorithms.DEVICE_SIGNATURES)
+        context.set_tls13_ciphersuites(algorithms.DEVICE_SUITES)
+        context.set_cookie_generate_callback(_make_cookie)
+        context.set_cookie_verify_callback(_check_cookie)
+        binding.serve_keys(context, self._gate.claim_key)
+        self._present_own(context)
+        self.coaps = context
+
+    def _https_context(self) -> SSL.Context:
+        context = self._context(datagram=False, signatures=algorithms.WEB_SIGNATURES)
+        if self._operator_pem is None:
+            self._present_own(context)
+            return context
+        try:
+            _present_pem(context, *self._operator_pem)
+        except (ValueError, TypeError, UnsupportedAlgorithm, SSL.Error):
+            raise QeaasError(
+                f"Cannot use {self._settings.https_cert} for HTTPS: it must be a PEM chain, and "
+                "--https-key its PEM key with no passphrase."
+            ) from None
+        return context
+
+    def _context(self, *, datagram: bool, signatures: str) -> SSL.Context:
+        classical = self._settings.allow_classical
+        groups = algorithms.ALL_GROUPS if classical else algorithms.POST_QUANTUM_GROUPS
+        context = binding.new_context(datagram=datagram, groups=groups, signatures=signatures)
+        binding.trust(context, self._state.ca.certificate)
+        required = datagram and not self._settings.allow_anonymous
+        binding.verify_clients(context, self._gate.claim_certificate, required=required)
+        return context
+
+    def _present_own(self, context: SSL.Context) -> None:
+        for identity in self._identities:
+            context.use_certificate(identity.certificate)
+            binding.use_private_key(context, pki.export_key(identity.key, Encoding.DER))
+
+    def _read_operator_pem(self) -> tuple[bytes, bytes] | None:
+        chain, key = self._settings.https_cert, self._settings.https_key
+        if chain is None:
+            if key is not None:
+                raise QeaasError("--https-key needs --https-cert.")
+            return None
+        return _read(chain), _read(key or chain)
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise QeaasError(f"Cannot read {path} for HTTPS: {error.strerror}.") from None
+
+
+def _present_pem(context: SSL.Context, chain_pem: bytes, key_pem: bytes) -> None:
+    leaf, *intermediates = x509.load_pem_x509_certificates(chain_pem)
+    key = serialization.load_pem_private_key(key_pem, password=None)
+    context.use_certificate(leaf)
+    for certificate in intermediates:
+        context.add_extra_chain_cert(certificate)
+    der = key.private_bytes(
+        Encoding.DER, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
+    binding.use_private_key(context, der)
+    context.check_privatekey()
+
+
+def _make_cookie(connection: SSL.Connection) -> bytes:
+    """OpenSSL keeps state across the retry, so the cookie need only be unguessable."""
+    attempt: Attempt = connection.get_app_data()
+    attempt.cookie = attempt.cookie or secrets.token_bytes(16)
+    return attempt.cookie
+
+
+def _check_cookie(connection: SSL.Connection, cookie: bytes) -> bool:
+    attempt: Attempt = connection.get_app_data()
+    attempt.address_validated = bool(attempt.cookie and hmac.compare_digest(attempt.cookie, cookie))
+    return attempt.address_validated

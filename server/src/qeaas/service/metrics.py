@@ -1,0 +1,129 @@
+"""Counters that all workers share, written in Prometheus's text format."""
+
+import bisect
+import itertools
+from collections.abc import Iterable, MutableSequence
+
+from qeaas.credentials import PATHS
+from qeaas.entropy import Health
+
+PROTOCOLS = ("coaps", "https")
+MODES = ("key", "certificate", "mutual")
+RESULTS = (
+    "ok",
+    "unknown",
+    "revoked",
+    "wrong_key",
+    "anonymous",
+    "classical",
+    "bad_certificate",
+    "timeout",
+    "overload",
+    "error",
+)
+STATUSES = (200, 400, 401, 402, 404, 405, 406, 408, 413, 422, 429, 431, 500, 501, 503, 505)
+_BOUNDS = (0.0001, 0.0005, 0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0)
+
+_Labels = dict[str, Iterable[object]]
+_FAMILIES: dict[str, tuple[str, str, _Labels]] = {
+    "entropy_bytes_total": ("counter", "Entropy served.", {"path": PATHS}),
+    "handshakes_total": (
+        "counter",
+        "Handshakes, by how they ended.",
+        {"protocol": PROTOCOLS, "mode": MODES, "result": RESULTS},
+    ),
+    "requests_total": ("counter", "Requests.", {"protocol": PROTOCOLS, "status": STATUSES}),
+    "connections": ("gauge", "Connections.", {"kind": ("coaps", "coaps_half_open", "https")}),
+    "request_seconds": ("histogram", "Time to make a reply.", {"protocol": PROTOCOLS}),
+    "handshake_seconds": ("histogram", "Time from hello to Finished.", {"protocol": PROTOCOLS}),
+}
+_HISTOGRAM_CELLS = len(_BOUNDS) + 2  # the buckets, the one above them, and the sum
+
+
+def _lay_out() -> tuple[dict[tuple[object, ...], int], int]:
+    cells, size = {}, 0
+    for name, (kind, _, labels) in _FAMILIES.items():
+        for values in itertools.product(*labels.values()):
+            cells[(name, *values)] = size
+            size += _HISTOGRAM_CELLS if kind == "histogram" else 1
+    return cells, size
+
+
+_CELLS, ROW_SIZE = _lay_out()
+
+
+class Metrics:
+    """`table` has a row for each worker. A worker writes only its own, so none needs a lock.
+
+    A series is its family's name followed by its label values, all from the fixed sets above.
+    """
+
+    def __init__(self, table: MutableSequence[float], row: int) -> None:
+        self._table = table
+        self._cells = {series: cell + row * ROW_SIZE for series, cell in _CELLS.items()}
+
+    def add(self, *series: object, amount: int = 1) -> None:
+        self._table[self._cells[series]] += amount
+
+    def set(self, *series: object, value: int) -> None:
+        self._table[self._cells[series]] = value
+
+    def observe(self, *series: object, seconds: float) -> None:
+        first = self._cells[series]
+        self._table[first + bisect.bisect_left(_BOUNDS, seconds)] += 1
+        self._table[first + _HISTOGRAM_CELLS - 1] += seconds
+
+    def render(self, health: Health) -> str:
+        totals = [sum(self._table[cell::ROW_SIZE]) for cell in range(ROW_SIZE)]
+        lines = []
+        for name, (kind, text, labels) in _FAMILIES.items():
+            lines += _heading(name, kind, text)
+            for values in itertools.product(*labels.values()):
+                cell, named = _CELLS[(name, *values)], dict(zip(labels, values, strict=True))
+                if kind == "histogram":
+                    lines += _histogram(name, named, totals[cell : cell + _HISTOGRAM_CELLS])
+                else:
+                    lines.append(_sample(name, named, totals[cell]))
+        return "\n".join([*lines, *_source_lines(health), ""])
+
+
+def _source_lines(health: Health) -> Iterable[str]:
+    yield from _heading("direct_available", "gauge", "Whether a hardware source is healthy.")
+    yield _sample("direct_available", {}, health.direct_available)
+    families = (
+        ("source_healthy", "gauge", "Whether the source is in use."),
+        ("source_entropy_bits", "gauge", "Latest estimate for a raw byte."),
+        ("source_raw_bytes_total", "counter", "Raw bytes read."),
+        ("source_failures_total", "counter", "Times quarantined."),
+    )
+    readings = {
+        s.name: (s.state == "healthy", s.estimated_entropy, s.raw_bytes, s.failures)
+        for s in health.sources
+    }
+    for column, (name, kind, text) in enumerate(families):
+        yield from _heading(name, kind, text)
+        for source, values in readings.items():
+            if (value := values[column]) is not None:
+                yield _sample(name, {"source": source}, value)
+
+
+def _heading(name: str, kind: str, text: str) -> list[str]:
+    return [f"# HELP qeaas_{name} {text}", f"# TYPE qeaas_{name} {kind}"]
+
+
+def _histogram(name: str, labels: dict[str, object], cells: list[float]) -> list[str]:
+    counts = list(itertools.accumulate(cells[:-1]))
+    return [
+        *(
+            _sample(f"{name}_bucket", {**labels, "le": bound}, count)
+            for bound, count in zip((*_BOUNDS, "+Inf"), counts, strict=True)
+        ),
+        _sample(f"{name}_sum", labels, cells[-1]),
+        _sample(f"{name}_count", labels, counts[-1]),
+    ]
+
+
+def _sample(name: str, labels: dict[str, object], value: float) -> str:
+    escapes = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
+    pairs = ",".join(f'{key}="{str(text).translate(escapes)}"' for key, text in labels.items())
+    return f"qeaas_{name}{{{pairs}}} {value:.15g}" if pairs else f"qeaas_{name} {value:.15g}"

@@ -1,0 +1,138 @@
+"""The routes that are the same over CoAPS and HTTPS."""
+
+import json
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from qeaas import __version__
+from qeaas.entropy import Supply, Unavailable
+from qeaas.service.gate import Client
+from qeaas.service.metrics import Metrics
+from qeaas.service.rates import Rates
+from qeaas.settings import Settings, whole_number
+
+MAX_BYTES = 1024
+DEFAULT_BYTES = 32
+OCTETS, JSON, TEXT = "application/octet-stream", "application/json", "text/plain; charset=utf-8"
+
+_SMALLEST_CHARGE = 32  # so that tiny requests are not nearly free
+_ENTROPY_COUNT = whole_number(1, MAX_BYTES)
+_NUMBER_COUNT = whole_number(1, 8)
+
+
+class Reply(NamedTuple):
+    """`status` is HTTP's. CoAP writes the same digits with a dot."""
+
+    body: bytes
+    content_type: str
+    status: int = 200
+    retry_after: int = 0
+
+
+class Refusal(Exception):
+    """A request that gets an error as its reply."""
+
+    def __init__(self, status: int, text: str, retry_after: int = 0) -> None:
+        super().__init__(text)
+        self.reply = Reply(text.encode(), TEXT, status, retry_after)
+
+
+def json_reply(content: object) -> Reply:
+    return Reply(json.dumps(content).encode(), JSON)
+
+
+def requested_bytes(query: Sequence[str]) -> int:
+    """Read `n`. Anything else is refused, lest a mistyped name silently give fewer bytes."""
+    if not query:
+        return DEFAULT_BYTES
+    try:
+        if len(query) == 1 and query[0].startswith("n="):
+            return int(_ENTROPY_COUNT(query[0][2:]))
+    except ValueError:
+        pass
+    raise Refusal(400, f"the one parameter is n, a whole number from 1 to {MAX_BYTES}")
+
+
+class Routes:
+    def __init__(self, settings: Settings, supply: Supply, rates: Rates, metrics: Metrics) -> None:
+        self.supply = supply
+        self.metrics = metrics
+        self._settings = settings
+        self._rates = rates
+
+    async def answer(
+        self, client: Client, method: str, path: Sequence[str], query: Sequence[str]
+    ) -> Reply:
+        match path:
+            case ("entropy", "direct" | "mixed" as origin):
+                require(method, "GET")
+                return Reply(await self.draw(client, origin, requested_bytes(query)), OCTETS)
+            case ("random_number", count):
+                require(method, "GET")
+                return await self._random_number(client, count)
+            case ("health",):
+                require(method, "GET")
+                return self._health()
+        raise Refusal(404, "no such route; try /entropy/mixed?n=32")
+
+    async def draw(self, client: Client, origin: str, count: int) -> bytes:
+        """The one way by which entropy leaves for a client."""
+        self._charge(client, count)
+        try:
+            data = (
+                await self.supply.direct(count) if origin == "direct" else self.supply.mixed(count)
+            )
+        except Unavailable as error:
+            fitted = self.supply.health().has_hardware
+            text = str(error) if fitted else "this server has no quantum source; use the mixed path"
+            raise Refusal(503, text, error.retry_after) from None
+        self.metrics.add("entropy_bytes_total", origin, amount=count)
+        return data
+
+    def record(self, protocol: str, reply: Reply, started: float) -> None:
+        self.metrics.add("requests_total", protocol, reply.status)
+        self.metrics.observe("request_seconds", protocol, seconds=time.monotonic() - started)
+
+    def _charge(self, client: Client, count: int) -> None:
+        rate = self._settings.anonymous_rate if client.anonymous else self._settings.rate
+        if rate and client.account is not None:
+            slot = self._rates.slot(client.account)
+            seconds = max(count, _SMALLEST_CHARGE) / rate
+            if wait := self._rates.charge(slot, seconds, time.monotonic()):
+                raise Refusal(429, f"over {rate} bytes a second; try again in {wait} s", wait)
+
+    async def _random_number(self, client: Client, text: str) -> Reply:
+        try:
+            count = _NUMBER_COUNT(text)
+        except ValueError as error:
+            raise Refusal(400, f"the count of bytes must be {error}") from None
+        number = int.from_bytes(await self.draw(client, "mixed", count))
+        return json_reply({"return": 0, "random_number": number})
+
+    def _health(self) -> Reply:
+        health = self.supply.health()
+        healthy = all(source.state == "healthy" for source in health.sources)
+        sources = [
+            {
+                "name": source.name,
+                "state": source.state,
+                "detail": source.detail,
+                "claimed_entropy": source.claimed_entropy,
+                "estimated_entropy": source.estimated_entropy,
+            }
+            for source in health.sources
+        ]
+        return json_reply(
+            {
+                "status": "ok" if healthy else "degraded",
+                "version": __version__,
+                "direct": health.direct_available,
+                "sources": sources,
+            }
+        )
+
+
+def require(method: str, allowed: str) -> None:
+    if method != allowed:
+        raise Refusal(405, f"this route takes only {allowed}")

@@ -1,0 +1,1 @@
+"""The state folder: certificate authorities, and the devices that may connect."""

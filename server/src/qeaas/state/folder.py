@@ -1,0 +1,134 @@
+"""Opening the state folder, and making it on first use."""
+
+import contextlib
+import dataclasses
+import hmac
+import json
+import secrets
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from cryptography import x509
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives.serialization import Encoding, load_pem_private_key
+
+from qeaas.credentials import SECRET_BYTES
+from qeaas.state import pki
+from qeaas.state.files import write_atomically
+from qeaas.state.registry import Registry, StateError
+
+OPERATOR_ID = "operator0"
+"""The PSK identity of `qeaas fetch`. Longer than any device's, so it is never issued."""
+
+_LAST_SERVED_VERSION = 1
+
+
+@dataclasses.dataclass(frozen=True)
+class LastServed:
+    """How the server last ran, from which `enroll` and `fetch` take their defaults."""
+
+    bind: str = "::"
+    coaps_port: int = 5684
+    https_port: int = 4433
+    has_hardware: bool = False
+
+
+class State:
+    """`ca_algorithm` counts only when the folder is new. `patience` is for SQLite's lock."""
+
+    def __init__(self, path: Path, ca_algorithm: str | None = None, patience: float = 30) -> None:
+        self.path = path
+        with self._explained():
+            path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.registry = Registry(
+                path / "devices.db", lambda: self._make_keys(ca_algorithm or "ml-dsa-44"), patience
+            )
+            self.ca = self._load_authority("ca")
+            self.ecdsa_ca = self._load_authority("ca-ecdsa")
+            self._operator_secret = bytes.fromhex((path / "operator.key").read_text())
+            if len(self._operator_secret) != SECRET_BYTES:
+                raise ValueError("operator.key is cut")
+        if ca_algorithm not in (None, self.ca.algorithm):
+            raise StateError(
+                f"The CA in {path} is {self.ca.algorithm}, and devices depend on it. "
+                f"For {ca_algorithm}, start with a new --state folder."
+            )
+
+    def close(self) -> None:
+        self.registry.close()
+
+    @cached_property
+    def operator_key(self) -> bytes:
+        return hmac.digest(self._operator_secret, b"qeaas operator key", "sha256")
+
+    @cached_property
+    def operator_token(self) -> str:
+        return hmac.digest(self._operator_secret, b"qeaas operator token", "sha256").hex()
+
+    def last_served(self) -> LastServed:
+        try:
+            stored = json.loads((self.path / "served.json").read_bytes())
+            if stored.pop("version") == _LAST_SERVED_VERSION:
+                return LastServed(**stored)
+        except (OSError, ValueError, TypeError, KeyError, AttributeError):
+            pass  # these are only defaults, and the next start writes them again
+        return LastServed()
+
+    def record_served(self, served: LastServed) -> None:
+        stored = {"version": _LAST_SERVED_VERSION, **dataclasses.asdict(served)}
+        with self._explained():
+            write_atomically(self.path / "served.json", json.dumps(stored).encode() + b"\n")
+
+    def _make_keys(self, ca_algorithm: str) -> None:
+        """Make what an interrupted first start has not made yet, and replace nothing."""
+        for stem, algorithm in (("ca", ca_algorithm), ("ca-ecdsa", "ecdsa")):
+            key_file, certificate_file = self.path / f"{stem}.key", self.path / f"{stem}.pem"
+            if certificate_file.exists():
+                continue
+            if not key_file.exists():
+                write_atomically(
+                    key_file, pki.export_key(pki.generate_key(algorithm), Encoding.PEM)
+                )
+            certificate = pki.self_sign(_load_key(key_file))
+            write_atomically(certificate_file, certificate.public_bytes(Encoding.PEM), 0o644)
+        if not (operator_file := self.path / "operator.key").exists():
+            write_atomically(operator_file, f"{secrets.token_hex(SECRET_BYTES)}\n".encode())
+
+    def _load_authority(self, stem: str) -> pki.Identity:
+        key = _load_key(self.path / f"{stem}.key")
+        try:
+            certificate = x509.load_pem_x509_certificate((self.path / f"{stem}.pem").read_bytes())
+        except ValueError:
+            raise ValueError(f"{stem}.pem is not a certificate") from None
+        if certificate.public_key() != key.public_key():
+            raise ValueError(f"{stem}.pem does not belong to {stem}.key")
+        return pki.Identity(certificate, key)
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise StateError(
+                f"Cannot use the state folder {self.path}: {error.strerror} "
+                f"({error.filename or self.path}). Check its owner and free space, "
+                "or name another with --state."
+            ) from None
+        except ValueError as error:
+            raise StateError(
+                f"The state folder {self.path} is damaged: {error}. Restore it from a backup."
+            ) from None
+        except UnsupportedAlgorithm:
+            raise StateError(
+                "This build of `cryptography` has no ML-DSA. Install its wheel: "
+                "pip install --force-reinstall --only-binary :all: cryptography"
+            ) from None
+
+
+def _load_key(path: Path) -> pki.PrivateKey:
+    with contextlib.suppress(ValueError, TypeError):
+        key = load_pem_private_key(path.read_bytes(), password=None)
+        if isinstance(key, pki.PrivateKey):
+            return key
+    raise ValueError(f"{path.name} is not an ML-DSA or ECDSA private key")

@@ -1,0 +1,168 @@
+"""The SQLite file of devices and tokens."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from qeaas.errors import QeaasError
+
+SCHEMA_VERSION = 1
+Mode = Literal["key", "mutual", "token"]
+
+_SCHEMA = """
+CREATE TABLE devices (
+    name TEXT PRIMARY KEY NOT NULL,
+    mode TEXT NOT NULL,
+    identity TEXT NOT NULL UNIQUE,
+    key BLOB,
+    enrolled INTEGER NOT NULL,
+    revoked INTEGER
+)
+"""
+_SELECT = "SELECT name, mode, identity, key, enrolled, revoked FROM devices"
+_VALUES = "INTO devices (name, mode, identity, key, enrolled, revoked) VALUES (?, ?, ?, ?, ?, ?)"
+
+
+class StateError(QeaasError):
+    """The state folder cannot be read or written."""
+
+
+class Device(NamedTuple):
+    """`identity` is the PSK identity, or the SHA-256 of the certificate or of the token."""
+
+    name: str
+    mode: Mode
+    identity: str
+    key: bytes | None
+    enrolled: int
+    revoked: int | None = None
+
+
+class Registry:
+    """Uses a rollback journal, so that between commands the one file is the whole registry.
+
+    `prepare` runs under the write lock of a file that has no schema yet, which makes the first
+    start of several commands at once, and the one after a crash, safe.
+    """
+
+    def __init__(self, path: Path, prepare: Callable[[], None], patience: float) -> None:
+        self._path = path
+        self._patience = patience
+        if not path.exists():
+            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+        self._connect()
+        if self._version() == 0:
+            with self._transaction():
+                if self._version() == 0:
+                    prepare()
+                    self._run(_SCHEMA)
+                    self._run(f"PRAGMA user_version = {SCHEMA_VERSION}")
+        if self._version() != SCHEMA_VERSION:
+            raise StateError(f"{path} was written by a newer qeaas. Upgrade qeaas.")
+        self._seen = self._revision()
+
+    def close(self) -> None:
+        self._db.close()
+
+    def find(self, mode: Mode, identity: str) -> Device | None:
+        rows = self._run(f"{_SELECT} WHERE identity = ? AND mode = ?", identity, mode)
+        return Device(*rows[0]) if rows else None
+
+    def devices(self) -> list[Device]:
+        return [Device(*row) for row in self._run(f"{_SELECT} ORDER BY name")]
+
+    @contextmanager
+    def enrolling(self, devices: Sequence[Device], *, replace: bool) -> Iterator[None]:
+        """Store all of `devices` or none. The body hands out their secrets.
+
+        They are stored first, so that a secret that got out always works. If the body fails,
+        the devices that they replaced are put back.
+        """
+        with self._transaction():
+            replaced = [old for device in devices if (old := self._named(device.name))]
+            if not replace and (taken := [old.name for old in replaced if old.revoked is None]):
+                others = f" (and {len(taken) - 1} more)" if taken[1:] else ""
+                raise QeaasError(
+                    f"{taken[0]!r}{others} is already enrolled. Choose another name, or add "
+                    "--force to replace it, which locks out the old credentials."
+                )
+            self._exchange(devices, devices)
+        try:
+            yield
+        except Exception:
+            with self._transaction():
+                self._exchange(devices, replaced)
+            raise
+
+    def revoke(self, name: str) -> None:
+        with self._transaction():
+            if self._named(name) is None:
+                raise QeaasError(f"No device or token is named {name!r}. See `qeaas devices`.")
+            self._run(
+                "UPDATE devices SET key = NULL, revoked = ? WHERE name = ? AND revoked IS NULL",
+                int(time.time()),
+                name,
+            )
+
+    def changed(self) -> bool:
+        """Whether another process has written the file, or put a copy in its place."""
+        revision = self._revision()
+        if revision == self._seen:
+            return False
+        self._connect()
+        self._seen = (revision[0], self._revision()[1])
+        return True
+
+    def _revision(self) -> tuple[tuple[int, int], object]:
+        with self._explained():
+            status = self._path.stat()
+        return (status.st_ino, status.st_mtime_ns), self._run("PRAGMA data_version")
+
+    def _connect(self) -> None:
+        with self._explained():
+            db = sqlite3.connect(self._path, timeout=self._patience, isolation_level=None)
+            db.execute("PRAGMA secure_delete = ON")  # a revoked key leaves the file
+            db.execute("PRAGMA cache_spill = OFF")  # readers wait only for the commit itself
+        if hasattr(self, "_db"):
+            self._db.close()
+        self._db: sqlite3.Connection = db
+
+    def _version(self) -> int:
+        return int(self._run("PRAGMA user_version")[0][0])
+
+    def _named(self, name: str) -> Device | None:
+        rows = self._run(f"{_SELECT} WHERE name = ?", name)
+        return Device(*rows[0]) if rows else None
+
+    def _exchange(self, old: Sequence[Device], new: Sequence[Device]) -> None:
+        self._db.executemany("DELETE FROM devices WHERE name = ?", [(d.name,) for d in old])
+        self._db.executemany(f"INSERT {_VALUES}", new)
+
+    def _run(self, statement: str, *values: object) -> list[sqlite3.Row]:
+        try:
+            return self._db.execute(statement, values).fetchall()
+        except sqlite3.Error as error:
+            raise self._explain(error) from None
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        with self._explained(), self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            yield
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            raise self._explain(error) from None
+
+    def _explain(self, error: Exception) -> StateError:
+        return StateError(
+            f"Cannot use {self._path}: {getattr(error, 'strerror', None) or error}. Check the "
+            "folder's owner and free space, or restore it from a backup."
+        )

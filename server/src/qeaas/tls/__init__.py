@@ -1,0 +1,1 @@
+"""DTLS 1.3 and TLS 1.3 on the OpenSSL inside `cryptography`. No sockets and no clocks."""

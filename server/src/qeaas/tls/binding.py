@@ -1,0 +1,151 @@
+"""Every call into the private parts of pyOpenSSL and `cryptography`.
+
+pyOpenSSL has no methods for groups, signature algorithms, pre-shared keys, host names or the
+reason of a refused certificate.
+"""
+
+import ipaddress
+from collections.abc import Callable
+from typing import Any
+
+from cryptography import x509
+from cryptography.hazmat.bindings.openssl.binding import Binding
+from OpenSSL import SSL, crypto
+
+from qeaas.errors import QeaasError
+
+_ffi: Any = Binding.ffi
+_lib: Any = Binding.lib
+
+DTLS1_3_VERSION = 0xFEFC
+_MODE_NO_AUTO_CHAIN = 0x8
+
+
+class UnsupportedOpenSSL(QeaasError):
+    def __init__(self, feature: str) -> None:
+        version = SSL.OpenSSL_version(SSL.OPENSSL_VERSION).decode()
+        super().__init__(
+            f"`cryptography` was built against {version}, which lacks {feature}. Install its "
+            "wheel: pip install --force-reinstall --only-binary :all: cryptography"
+        )
+
+
+def new_context(*, datagram: bool, groups: str, signatures: str) -> SSL.Context:
+    """Make a context for version 1.3 alone, with no tickets, that never sends its CA."""
+    context = SSL.Context(SSL.DTLS_METHOD if datagram else SSL.TLS_METHOD)
+    version = DTLS1_3_VERSION if datagram else SSL.TLS1_3_VERSION
+    raw = context._context
+    supported = {
+        "DTLS 1.3": _lib.SSL_CTX_set_min_proto_version(raw, version),
+        "ML-KEM": _lib.SSL_CTX_set1_curves_list(raw, groups.encode()),
+        "ML-DSA": _lib.SSL_CTX_set1_sigalgs_list(raw, signatures.encode()),
+    }
+    if missing := [feature for feature, result in supported.items() if result != 1]:
+        _lib.ERR_clear_error()
+        raise UnsupportedOpenSSL(" and ".join(missing))
+    context.set_options(SSL.OP_NO_TICKET | SSL.OP_NO_QUERY_MTU | SSL.OP_CIPHER_SERVER_PREFERENCE)
+    context.set_session_cache_mode(SSL.SESS_CACHE_OFF)
+    context.set_mode(_MODE_NO_AUTO_CHAIN)
+    return context
+
+
+def use_private_key(context: SSL.Context, der: bytes) -> None:
+    """Load a PKCS#8 key. pyOpenSSL's own method takes no ML-DSA key."""
+    key = crypto.load_privatekey(crypto.FILETYPE_ASN1, der)
+    if _lib.SSL_CTX_use_PrivateKey(context._context, key._pkey) != 1:
+        _lib.ERR_clear_error()
+        raise ValueError("the key does not belong to the certificate")
+
+
+def trust(context: SSL.Context, certificate: x509.Certificate) -> None:
+    store = context.get_cert_store()
+    assert store is not None
+    store.add_cert(crypto.X509.from_cryptography(certificate))
+
+
+def serve_keys(context: SSL.Context, key_for: Callable[[Any, bytes], bytes]) -> None:
+    """Ask `key_for(the connection's app data, identity)` for each pre-shared key."""
+
+    def callback(ssl: Any, identity: Any, out: Any, _room: int) -> int:
+        key = key_for(_app_data(ssl), _ffi.string(identity))
+        out[0 : len(key)] = key
+        return len(key)
+
+    signature = "unsigned int (*)(SSL *, char *, unsigned char *, unsigned int)"
+    _lib.SSL_CTX_set_psk_server_callback(context._context, _keep(context, signature, callback))
+
+
+def offer_key(context: SSL.Context, identity: str, key: bytes) -> None:
+    name = identity.encode() + b"\0"
+
+    def callback(_ssl: Any, _hint: Any, name_out: Any, name_room: int, out: Any, room: int) -> int:
+        if len(name) > name_room or len(key) > room:
+            return 0
+        name_out[0 : len(name)] = name
+        out[0 : len(key)] = key
+        return len(key)
+
+    signature = "unsigned int (*)(SSL *, char *, char *, unsigned, unsigned char *, unsigned)"
+    _lib.SSL_CTX_set_psk_client_callback(context._context, _keep(context, signature, callback))
+
+
+def verify_clients(
+    context: SSL.Context, accept: Callable[[Any, x509.Certificate], bool], *, required: bool
+) -> None:
+    """Ask `accept(app data, certificate)` about each valid one; tell the others "revoked"."""
+
+    def callback(valid: int, store: Any) -> int:
+        if not valid or _lib.X509_STORE_CTX_get_error_depth(store) > 0:
+            return valid
+        ssl = _lib.X509_STORE_CTX_get_ex_data(store, _lib.SSL_get_ex_data_X509_STORE_CTX_idx())
+        raw = _lib.X509_STORE_CTX_get_current_cert(store)
+        _lib.X509_up_ref(raw)
+        if accept(_app_data(ssl), crypto.X509._from_raw_x509_ptr(raw).to_cryptography()):
+            return 1
+        _lib.X509_STORE_CTX_set_error(store, _lib.X509_V_ERR_CERT_REVOKED)
+        return 0
+
+    mode = SSL.VERIFY_PEER | (SSL.VERIFY_FAIL_IF_NO_PEER_CERT if required else 0)
+    signature = "int (*)(int, X509_STORE_CTX *)"
+    _lib.SSL_CTX_set_verify(context._context, mode, _keep(context, signature, callback))
+
+
+def expect_host(context: SSL.Context, host: str) -> None:
+    """Accept only a server certificate that names `host`."""
+    parameters = _lib.SSL_CTX_get0_param(context._context)
+    try:
+        address = ipaddress.ip_address(host).packed
+    except ValueError:
+        name = host.rstrip(".").encode()
+        result = _lib.X509_VERIFY_PARAM_set1_host(parameters, name, len(name))
+    else:
+        result = _lib.X509_VERIFY_PARAM_set1_ip(parameters, address, len(address))
+    if result != 1:
+        _lib.ERR_clear_error()
+        raise ValueError(f"{host!r} cannot be the name in a certificate")
+
+
+def require_cookie(connection: SSL.Connection) -> None:
+    connection.set_options(_lib.SSL_OP_COOKIE_EXCHANGE)
+
+
+def used_key(connection: SSL.Connection) -> bool:
+    """Whether the handshake was authenticated by a pre-shared key."""
+    return bool(_lib.SSL_session_reused(connection._ssl))
+
+
+def verify_failure(connection: SSL.Connection) -> str | None:
+    """Why the peer's certificate was refused, if it was."""
+    result = _lib.SSL_get_verify_result(connection._ssl)
+    return _ffi.string(_lib.X509_verify_cert_error_string(result)).decode() if result else None
+
+
+def _app_data(ssl: Any) -> Any:
+    return SSL.Connection._reverse_mapping[ssl].get_app_data()
+
+
+def _keep(context: SSL.Context, signature: str, function: Callable[..., int]) -> Any:
+    """Make a C callback that lives as long as `context`."""
+    callback = _ffi.callback(signature, function)
+    context.set_app_data([callback, context.get_app_data()])
+    return callback

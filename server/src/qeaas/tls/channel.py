@@ -1,0 +1,90 @@
+"""One TLS or DTLS connection as bytes in and bytes out."""
+
+import contextlib
+
+from OpenSSL import SSL
+
+from qeaas.errors import QeaasError
+from qeaas.tls import binding
+
+_CHUNK = 1 << 15  # above the largest record
+
+
+class TlsError(QeaasError):
+    """The connection has failed, in OpenSSL's words. An alert may be waiting in the output."""
+
+
+class Channel:
+    """`mtu` makes it DTLS. `app_data` is handed to the context's callbacks."""
+
+    __slots__ = ("closed", "connection", "established")
+
+    def __init__(
+        self, context: SSL.Context, *, server: bool, mtu: int | None = None, app_data: object = None
+    ) -> None:
+        self.established = False
+        self.closed = False
+        self.connection = SSL.Connection(context)
+        self.connection.set_app_data(app_data)
+        if mtu is not None:
+            self.connection.set_ciphertext_mtu(mtu)
+        if server:
+            self.connection.set_accept_state()
+        else:
+            self.connection.set_connect_state()
+
+    def feed(self, data: bytes) -> list[bytes]:
+        """Take bytes from the peer, and give the content of each record that they complete."""
+        connection = self.connection
+        messages = []
+        try:
+            if data:
+                connection.bio_write(data)
+            if not self.established:
+                connection.do_handshake()
+                self.established = True
+            while True:
+                messages.append(connection.recv(_CHUNK))
+        except SSL.WantReadError:
+            pass
+        except SSL.ZeroReturnError:
+            self.closed = True
+        except SSL.Error as error:
+            raise self._failure(error) from None
+        return messages
+
+    def send(self, data: bytes) -> None:
+        try:
+            while data:
+                data = data[self.connection.send(data) :]
+        except SSL.Error as error:
+            raise self._failure(error) from None
+
+    def retransmit_if_due(self) -> None:
+        try:
+            self.connection.DTLSv1_handle_timeout()
+        except SSL.Error as error:
+            raise self._failure(error) from None
+
+    def close(self) -> None:
+        """Put close_notify in the output."""
+        self.closed = True
+        with contextlib.suppress(SSL.Error):
+            self.connection.shutdown()
+
+    def output(self) -> bytes:
+        """Take what is waiting to go to the peer."""
+        data = b""
+        try:
+            while len(chunk := self.connection.bio_read(_CHUNK)) == _CHUNK:
+                data += chunk
+        except SSL.WantReadError:
+            return data
+        return data + chunk
+
+    def _failure(self, error: SSL.Error) -> TlsError:
+        self.closed = True
+        stack = error.args[0] if error.args else None
+        reason = stack[0][2] if stack and isinstance(stack, list) else "protocol error"
+        detail = binding.verify_failure(self.connection)
+        return TlsError(f"{reason}: {detail}" if detail else reason)

@@ -1,0 +1,58 @@
+"""DTLS 1.3 record boundaries (RFC 9147 section 4), which OpenSSL's memory buffers do not keep."""
+
+from collections.abc import Iterable
+
+ALERT = 21
+HANDSHAKE = 22
+ACK = 26
+PLAINTEXT_HEADER = 13
+MAX_OVERHEAD = 22
+"""What protection adds to a record: header 5, content type 1, tag 16."""
+
+_UNIFIED_MASK, _UNIFIED = 0xE0, 0x20
+_CONNECTION_ID, _LONG_SEQUENCE, _HAS_LENGTH = 0x10, 0x08, 0x04
+
+
+def is_encrypted(record: bytes) -> bool:
+    return record[0] & _UNIFIED_MASK == _UNIFIED
+
+
+def split(data: bytes) -> list[bytes]:
+    """Give the whole records at the start of `data`. What follows is dropped (section 4.5.2)."""
+    records = []
+    start, size = 0, len(data)
+    while start < size:
+        first = data[start]
+        if first & (_UNIFIED_MASK | _CONNECTION_ID) == _UNIFIED:
+            body = start + (3 if first & _LONG_SEQUENCE else 2)
+            if first & _HAS_LENGTH:
+                body += 2
+                end = body + int.from_bytes(data[body - 2 : body])
+            else:
+                end = max(size, body)
+        elif first in (ALERT, HANDSHAKE, ACK):
+            body = start + PLAINTEXT_HEADER
+            end = body + int.from_bytes(data[body - 2 : body])
+        else:
+            break
+        if end > size:
+            break
+        records.append(data[start:end])
+        start = end
+    return records
+
+
+def pack(records: Iterable[bytes], mtu: int) -> list[bytes]:
+    """Join records, in order, into as few datagrams of at most `mtu` bytes as they fit."""
+    datagrams: list[bytes] = []
+    for record in records:
+        if datagrams and len(datagrams[-1]) + len(record) <= mtu:
+            datagrams[-1] += record
+        else:
+            datagrams.append(record)
+    return datagrams
+
+
+def fatal_alert(description: int, answering: bytes) -> bytes:
+    """Refuse a hello without keeping state, so with its sequence number (section 5.1)."""
+    return bytes([ALERT, 0xFE, 0xFD]) + answering[3:11] + bytes([0, 2, 2, description])
