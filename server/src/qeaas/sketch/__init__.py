@@ -1,0 +1,87 @@
+"""The two files that `qeaas enroll --sketch` puts in a sketch's folder."""
+
+import codecs
+import dataclasses
+import os
+import re
+import tempfile
+from pathlib import Path
+
+from qeaas.credentials import Credentials
+from qeaas.errors import QeaasError
+from qeaas.sketch.flags import build_options
+
+HEADER = "qentropy_credentials.h"
+OPTIONS = "build_opt.h"
+
+_PLACEHOLDER = re.compile(r'#\s*define\s+QENTROPY_CREDENTIALS\s+"placeholder"')
+
+
+class SketchError(QeaasError):
+    """A sketch's folder cannot take the files."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Plan:
+    """What to write, checked beforehand so that a refusal costs no enrolment."""
+
+    directory: Path
+    header: str = dataclasses.field(repr=False)
+    options: str
+
+    def write(self) -> None:
+        try:
+            _replace(self.directory / OPTIONS, self.options, 0o644)
+            _replace(self.directory / HEADER, self.header, 0o600)
+        except OSError as error:
+            raise SketchError(f"cannot write to {self.directory}: {error.strerror}") from error
+
+
+def prepare(directory: Path, credentials: Credentials, *, small: bool, force: bool) -> Plan:
+    if directory.suffix == ".ino" and directory.is_file():
+        directory = directory.parent
+    if not directory.is_dir():
+        raise SketchError(f"{directory} is not a folder; copy an example there first")
+    if not os.access(directory, os.W_OK | os.X_OK):
+        raise SketchError(f"cannot write to {directory}; copy the sketch to a folder of your own")
+    old = _read(directory / HEADER)
+    if old.strip() and not force and ("qe1;" in old or not _PLACEHOLDER.search(old)):
+        raise SketchError(f"{directory / HEADER} already holds credentials; --force replaces them")
+    header = (
+        "// Written by `qeaas enroll`. Keep it secret, and out of version control.\n"
+        "#pragma once\n\n"
+        f'#define QENTROPY_CREDENTIALS "{credentials.encode()}"\n'
+    )
+    options = build_options(_profile(credentials, small), _read(directory / OPTIONS))
+    return Plan(directory, header, options)
+
+
+def _profile(credentials: Credentials, small: bool) -> str:
+    if not small:
+        return "mutual" if credentials.cert else "default"
+    if credentials.key is None or credentials.group not in (None, "ML-KEM-512"):
+        raise SketchError("--small is for an enrolled key with ML-KEM-512; leave it out")
+    return "small"
+
+
+def _read(path: Path) -> str:
+    try:
+        data = path.read_bytes()
+    except FileNotFoundError:
+        return ""
+    except OSError as error:
+        raise SketchError(f"cannot read {path}: {error.strerror}") from error
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data.decode("utf-16" if wide else "utf-8-sig", "surrogateescape").replace("\r\n", "\n")
+
+
+def _replace(path: Path, text: str, mode: int) -> None:
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".qeaas-")
+    temporary = Path(name)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(text.encode("utf-8", "surrogateescape"))
+        temporary.chmod(mode)
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
