@@ -1,0 +1,14 @@
+// QEntropy: an entropy pool for the ESP32, refilled over CoAP and post-quantum DTLS 1.3.
+#pragma once
+
+#define QENTROPY_VERSION "1.0.0"
+
+#if !defined(QENTROPY_FLAGS) || !defined(WOLFSSL_HAVE_MLKEM) || !defined(WC_RNG_SEED_CB) || \
+    !defined(HAVE_KEYING_MATERIAL) || !defined(WOLFSSL_DTLS_MTU) || !defined(QENTROPY_FLAGS_END)
+#error \
+    "QEntropy: wolfSSL's flags are missing. Run `qeaas enroll NAME --sketch DIR`, or copy build_opt.h from examples/Basic into your sketch's folder; then restart the Arduino IDE."
+#endif
+
+#include "QEntropy/api/Adapters.h"
+#include "QEntropy/api/QEntropyClass.h"
+#include "QEntropy/api/SecureUDP.h"

@@ -1,0 +1,47 @@
+#include "Device.h"
+
+#include "../dtls/Wolfssl.h"
+#include "../platform/Board.h"
+#include "Adapters.h"
+
+namespace qentropy {
+namespace detail {
+namespace {
+
+int handshakeSeed(OS_Seed*, byte* out, word32 size) {
+  return Device::instance().reservoir.drawForHandshake(out, size).ok() ? 0 : RNG_FAILURE_E;
+}
+
+}  // namespace
+
+Device& Device::instance() {
+  static Device device;
+  return device;
+}
+
+void Device::shareWithWolfssl() {
+  if (startWolfssl().ok()) seedWolfsslFrom(wolfsslSeed);
+}
+
+Status Device::beginHandshakeSeed() {
+  reservoir.stir();
+  const Status status = reservoir.checkReady();
+  if (status.ok()) seedWolfsslFrom(handshakeSeed);
+  return status;
+}
+
+void Device::endHandshakeSeed() { shareWithWolfssl(); }
+
+// A server's bytes earn no credit: they arrive only once the pool is ready, and rest on that.
+void Device::deliver(Origin origin, const uint8_t* data, size_t size) {
+  reservoir.add(origin, data, size, 0);
+}
+
+uint32_t Device::noise() {
+  uint32_t word = 0;
+  board::trng(&word, sizeof word);
+  return word;
+}
+
+}  // namespace detail
+}  // namespace qentropy

@@ -1,0 +1,79 @@
+#pragma once
+
+#include "../client/Settings.h"
+#include "../pool/Source.h"
+#include "../pool/Storage.h"
+#include "Statistics.h"
+
+class UDP;
+
+namespace qentropy {
+
+// The type of `QEntropy`; extras/docs/device.md is its manual. Any task may call it, but no
+// interrupt handler.
+class QEntropyClass {
+ public:
+  using Handler = void (*)(Status);
+
+  // Starts the pool, and forgets any servers. The pool starts even if the credentials are bad. The
+  // text need not outlive the call.
+  Status begin();
+  Status begin(const char* credentials);
+  Status addServer(const char* credentials);
+  // Runs the source's start-up tests and takes 256 bits from it. Every refill then reads it too.
+  Status addSource(Source& source, uint8_t bitsPerByte = 7);
+  // Wipes the pool and the keys. The stored seed and the settings stay.
+  void end();
+
+  // Whether random() would succeed now.
+  bool ready();
+
+  // Fills `length` bytes, or zeroes them and says why. A template, so that random(0, 10) is not
+  // taken for a null buffer.
+  template <typename T>
+  __attribute__((warn_unused_result)) Status random(T* buffer, size_t length) {
+    return fill(buffer, length);
+  }
+
+  // These cannot report a failure, so they call the failure handler until there is none.
+  uint32_t random();
+  long random(long bound);            // 0 to bound - 1; 0 if that is empty
+  long random(long low, long bound);  // low to bound - 1; low if that is empty
+
+  // Mixes in any data, and credits `bits` of entropy: what no attacker could know of it.
+  Status addEntropy(const void* data, size_t length, uint32_t bits = 0);
+
+  // Fetches 1 to 1024 bytes. Blocks, but yields, and ends within the timeout.
+  Status refill(size_t size = 32);
+  // Refills by the policy. Call it often; it never waits for the network.
+  void loop();
+  // Closes a kept connection, or ends a background refill, and frees its memory.
+  void disconnect();
+
+  Statistics statistics();
+
+  // Called after each refill, by the task that ran it.
+  void onRefill(Handler handler);
+  // Null restores the default, which prints the reason and halts.
+  void onFailure(Handler handler);
+
+  // When loop() refills; zero turns either trigger off. Default: ten minutes, 64 KiB, 32 bytes.
+  Status setRefillPolicy(uint32_t intervalMs, uint32_t bytesDrawn = 0, size_t size = 32);
+  // Output fails unless 32 direct bytes came within this time. Zero turns it off.
+  void requireDirect(uint32_t maxAgeMs);
+  void setServerPolicy(ServerPolicy policy);
+  void keepConnection(bool keep = true);
+  Status setGroup(Group group);
+  Status setTimeout(uint32_t ms);
+  Status setRetransmitTimeout(uint32_t ms);
+  Status setMtu(size_t bytes);  // the largest UDP payload to send
+  void setTransport(UDP& udp);
+  void setStorage(Storage* storage);  // before begin(); null keeps nothing in flash
+
+ private:
+  Status fill(void* buffer, size_t length);
+};
+
+}  // namespace qentropy
+
+extern qentropy::QEntropyClass QEntropy;

@@ -1,0 +1,88 @@
+#include "Connection.h"
+
+#include "../support/Wipe.h"
+
+namespace qentropy {
+namespace detail {
+
+Status Connection::connect(const Server& server, Millis now) {
+  if (!session_.active()) return startHandshake(server);
+
+  bool received = false;
+  for (int i = 0; i < MaxDatagramsPerCall && link_.next(); i++) {
+    const uint32_t before = session_.datagramsHeard();
+    const Status status = session_.handshake();
+    if (session_.datagramsHeard() != before) {
+      received = true;
+      timer_.start(settings_.retransmitMs);
+    }
+    connected_ = status.ok();
+    if (status != Status::Pending) return status;
+  }
+  if (!received && timer_.expired(now)) session_.retransmit();
+  link_.flush();
+  return Status::Pending;
+}
+
+Status Connection::startHandshake(const Server& server) {
+  Status status = link_.open(server.host, server.port);
+  resolving_ = status == Status::Pending;
+  if (status.ok()) status = pool_.beginHandshakeSeed();
+  if (!status.ok()) return status;
+
+  server_ = &server;
+  group_ = settings_.groupChosen ? settings_.group : server.group;
+  status = session_.start(server.peer, group_, settings_.mtu, link_);
+  if (status.ok()) status = session_.handshake();
+  pool_.endHandshakeSeed();
+  timer_.start(settings_.retransmitMs);
+  link_.flush();
+  return status;
+}
+
+void Connection::close() {
+  session_.close();
+  link_.close();
+  resolving_ = false;
+  connected_ = false;
+}
+
+Status Connection::explainSilence() const {
+  if (resolving_) return Status::HostNotFound;
+  return session_.datagramsHeard() > 0 ? Status::Stalled : Status::NoAnswer;
+}
+
+Status Connection::deliverHandshakeEntropy() {
+  Secret<Session::ExportSize> entropy;
+  const Status status = session_.exportEntropy(entropy.bytes);
+  if (status.ok()) pool_.deliver(Origin::Handshake, entropy.bytes, entropy.size());
+  return status;
+}
+
+Status Connection::send(const uint8_t* data, size_t size) {
+  const Status status = session_.write(data, size);
+  link_.flush();
+  return status;
+}
+
+Status Connection::receive(uint8_t* out, size_t capacity, size_t& size) {
+  // The last datagram may hold further records.
+  Status status = session_.hasUnreadInput() ? session_.read(out, capacity, size) : Status::Pending;
+  for (int i = 0; status == Status::Pending && i < MaxDatagramsPerCall && link_.next(); i++) {
+    status = session_.read(out, capacity, size);
+  }
+  link_.flush();
+  return status;
+}
+
+void Connection::repeatFinishedIfDue(Millis now) {
+  if (timer_.expired(now)) repeatFinished();
+  link_.flush();
+}
+
+void Connection::repeatFinished() {
+  if (!session_.acknowledged()) session_.retransmit();
+}
+
+}  // namespace detail
+}  // namespace qentropy

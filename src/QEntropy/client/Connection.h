@@ -1,0 +1,57 @@
+#pragma once
+
+#include "../dtls/Session.h"
+#include "../support/Time.h"
+#include "PoolAccess.h"
+#include "Server.h"
+#include "Settings.h"
+
+namespace qentropy {
+namespace detail {
+
+// A session with its link and its retransmission timer. No call waits.
+class Connection {
+ public:
+  // Keeps one call short however fast datagrams come.
+  static constexpr int MaxDatagramsPerCall = 16;
+
+  // A caller reconnects after this many: well before CoAP's message ids repeat, and before record
+  // 65,536, where OpenSSL 4.1 can fail.
+  static constexpr uint32_t MaxMessages = 16384;
+
+  Connection(Link& link, PoolAccess& pool, const Settings& settings)
+      : link_(link), pool_(pool), settings_(settings) {}
+
+  // Call it until it stops returning Pending. After an error, close() before trying again.
+  Status connect(const Server& server, Millis now);
+  void close();
+
+  bool connectedTo(const Server& server) const { return connected_ && server_ == &server; }
+  Status explainSilence() const;  // why a deadline has passed
+  Group group() const { return group_; }
+  const Session& session() const { return session_; }
+
+  // For after connect() has returned Ok.
+  Status deliverHandshakeEntropy();
+  Status send(const uint8_t* data, size_t size);
+  Status receive(uint8_t* out, size_t capacity, size_t& size);  // Pending if nothing has come
+  void repeatFinishedIfDue(Millis now);
+  void repeatFinished();  // goes out with the next send()
+  void flush() { link_.flush(); }
+
+ private:
+  Status startHandshake(const Server& server);
+
+  Link& link_;
+  PoolAccess& pool_;
+  const Settings& settings_;
+  const Server* server_ = nullptr;
+  Session session_;
+  RetransmitTimer timer_;
+  Group group_ = Group::MlKem512;
+  bool resolving_ = false;
+  bool connected_ = false;
+};
+
+}  // namespace detail
+}  // namespace qentropy

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "../Status.h"
+#include "../pool/Pool.h"
+
+namespace qentropy {
+namespace detail {
+
+// What the network code may do with the pool.
+class PoolAccess {
+ public:
+  // Makes wolfSSL draw on the pool until endHandshakeSeed(). Fails unless the pool is ready:
+  // whoever can predict our ML-KEM key can read or replay the refill.
+  virtual Status beginHandshakeSeed() = 0;
+  virtual void endHandshakeSeed() = 0;
+
+  virtual void deliver(Origin origin, const uint8_t* data, size_t size) = 0;
+
+  // For jitter and message ids. Not secret.
+  virtual uint32_t noise() = 0;
+
+ protected:
+  ~PoolAccess() = default;
+};
+
+}  // namespace detail
+}  // namespace qentropy

@@ -1,0 +1,147 @@
+#include "Refill.h"
+
+#include "../support/Wipe.h"
+
+namespace qentropy {
+namespace detail {
+namespace {
+
+// A server that has restarted, or a NAT that has changed our port, leaves an old connection silent.
+// A new handshake is then quicker than the full back-off.
+constexpr uint32_t MaxRetransmitOnOldConnection = 1;
+
+// One stray or forged datagram can end a handshake, since its first messages are not protected.
+constexpr uint8_t MaxRestarts = 2;
+
+}  // namespace
+
+void Refill::start(const Server& server, uint16_t size, uint32_t timeoutMs, Millis now) {
+  reused_ = connection_.connectedTo(server) && requests_ < Connection::MaxMessages;
+  if (!reused_) connection_.close();
+  state_ = reused_ ? State::Draining : State::Connecting;
+  server_ = &server;
+  size_ = size;
+  retryAfter_ = 0;
+  restarts_ = 0;
+  answered_ = false;
+  sawMalformed_ = false;
+  deadline_.start(timeoutMs, now);
+}
+
+Status Refill::poll(Millis now) {
+  Status status = step(now);
+  if (!status.ok() && status != Status::Pending) status = recover(status);
+  if (status == Status::Pending && deadline_.passed(now)) {
+    status = sawMalformed_ ? Status::MalformedReply : connection_.explainSilence();
+  }
+  return status == Status::Pending ? status : finish(status);
+}
+
+Status Refill::step(Millis now) {
+  if (state_ == State::Connecting) return connect(now);
+  if (state_ == State::Draining) return drain();
+  const Status status = receive();
+  return status == Status::Pending ? checkTimer(now) : status;
+}
+
+Status Refill::connect(Millis now) {
+  const Status status = connection_.connect(*server_, now);
+  if (!status.ok()) return status;
+  exchange_.reset(pool_.noise());
+  requests_ = 0;
+  // The exporter already depends on 32 fresh bytes from the server's generator.
+  handshakeUnused_ =
+      path() == Path::Direct || size_ > Session::ExportSize || connection_.session().mayBeRefused();
+  return handshakeUnused_ ? request() : connection_.deliverHandshakeEntropy();
+}
+
+// What came since the last refill may be the server's goodbye, and it may fill the receive queue.
+Status Refill::drain() {
+  const Status status = receive();
+  return status == Status::Pending ? request() : status;
+}
+
+Status Refill::request() {
+  state_ = State::Requesting;
+  requests_++;
+  exchange_.start(path(), size_, settings_.retransmitMs,
+                  reused_ ? MaxRetransmitOnOldConnection : uint32_t{coap::Exchange::MaxRetransmit},
+                  pool_.noise());
+  return sendRequest();
+}
+
+Status Refill::sendRequest() {
+  uint8_t message[coap::Exchange::MaxRequestSize];
+  const Status status = connection_.send(message, exchange_.request(message));
+  return status.ok() ? Status::Pending : status;
+}
+
+// Not inlined, so that its buffer is not on the stack during a handshake.
+__attribute__((noinline)) Status Refill::receive() {
+  using Received = coap::Exchange::Received;
+  Secret<coap::MaxMessageSize> message;
+  for (int i = 0; i < Connection::MaxDatagramsPerCall; i++) {
+    size_t size = 0;
+    Status status = connection_.receive(message.bytes, message.size(), size);
+    if (!status.ok()) return status;
+    const Received received = exchange_.receive(message.bytes, size);
+    if (received.answerSize > 0) status = connection_.send(received.answer, received.answerSize);
+    if (!status.ok()) return status;
+    if (received.kind == Received::Response) return accept(received.message);
+    if (received.kind == Received::Reset) return Status::RequestRefused;
+    if (received.kind == Received::Malformed) sawMalformed_ = true;
+  }
+  return Status::Pending;
+}
+
+Status Refill::checkTimer(Millis now) {
+  switch (exchange_.tick(now)) {
+    case coap::Exchange::Timeout::Retransmit:
+      connection_.repeatFinished();
+      return sendRequest();
+    case coap::Exchange::Timeout::GiveUp:
+      return sawMalformed_ ? Status::MalformedReply : Status::NoAnswer;
+    default:
+      return Status::Pending;
+  }
+}
+
+Status Refill::accept(const coap::Message& response) {
+  if (handshakeUnused_) {
+    const Status status = connection_.deliverHandshakeEntropy();
+    if (!status.ok()) return status;
+    handshakeUnused_ = false;
+  }
+  answered_ = true;
+  if (response.code == coap::ServiceUnavailable || response.code == coap::TooManyRequests) {
+    retryAfter_ = response.maxAge;
+    return response.code == coap::TooManyRequests ? Status::RateLimited : Status::Unavailable;
+  }
+  if (response.code != coap::Content) return Status::RequestRefused;
+  if (response.payloadSize > size_) return Status::MalformedReply;
+  pool_.deliver(path() == Path::Direct ? Origin::Direct : Origin::Mixed, response.payload,
+                response.payloadSize);
+  return response.payloadSize == size_ ? Status::Ok : Status::ShortReply;
+}
+
+// Starts over with a new connection if that may help; returns Pending if it did.
+Status Refill::recover(Status failure) {
+  const bool broken = failure == Status::ConnectionClosed || failure == Status::HandshakeFailed;
+  if (failure != Status::NoAnswer && !(broken && restarts_++ < MaxRestarts)) return failure;
+  connection_.close();
+  state_ = State::Connecting;
+  reused_ = false;
+  return Status::Pending;
+}
+
+Status Refill::finish(Status result) {
+  if (settings_.keepConnection && (result.ok() || answered_)) {
+    connection_.flush();
+  } else {
+    connection_.close();
+  }
+  return result;
+}
+
+}  // namespace detail
+}  // namespace qentropy

@@ -1,0 +1,63 @@
+#include "Servers.h"
+
+namespace qentropy {
+namespace detail {
+
+Status Servers::add(const Credentials& credentials) {
+  if (count_ == MaxCount) return Status::TooManyServers;
+  const Status status = servers_[count_].load(credentials);
+  if (status.ok()) count_++;
+  return status;
+}
+
+void Servers::clear() {
+  stop();
+  while (count_ > 0) servers_[--count_].peer.clear();
+  preferred_ = 0;
+  group_ = "none";
+}
+
+void Servers::start(uint16_t size, Millis now) {
+  if (busy()) stop();
+  size_ = size;
+  current_ = preferred_;
+  left_ = count_;
+  retryAfter_ = 0;
+  firstFailure_ = Status::Ok;
+  ask(now);
+}
+
+// Each gets an equal share of the time, so that a dead one cannot use up the others' turns.
+void Servers::ask(Millis now) {
+  refill_.start(servers_[current_], size_, settings_.timeoutMs / count_, now);
+}
+
+Status Servers::poll(Millis now) {
+  const Status status = refill_.poll(now);
+  if (status == Status::Pending) return status;
+
+  left_--;
+  if (status.ok()) {
+    preferred_ = current_;
+    group_ = groupName(refill_.group());
+    if (settings_.serverPolicy == ServerPolicy::Failover) {
+      left_ = 0;
+      return status;
+    }
+  } else {
+    if (firstFailure_.ok()) firstFailure_ = status;
+    if (refill_.retryAfterSeconds() > retryAfter_) retryAfter_ = refill_.retryAfterSeconds();
+  }
+  if (left_ == 0) return firstFailure_;
+  current_ = (current_ + 1) % count_;
+  ask(now);
+  return Status::Pending;
+}
+
+void Servers::stop() {
+  left_ = 0;
+  refill_.disconnect();
+}
+
+}  // namespace detail
+}  // namespace qentropy

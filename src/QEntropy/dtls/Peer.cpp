@@ -1,0 +1,43 @@
+#include "Peer.h"
+
+#include "../support/Wipe.h"
+#include "Certificates.h"
+#include "Wolfssl.h"
+
+namespace qentropy {
+namespace detail {
+namespace {
+
+Status configure(Peer& peer, const Proofs& proofs) {
+  const bool enrolled = !proofs.identity.empty();
+  const bool copied = enrolled ? proofs.identity.copyTo(peer.identity, sizeof peer.identity) &&
+                                     proofs.key.decode(peer.key, sizeof peer.key)
+                               : proofs.name.copyTo(peer.name, sizeof peer.name);
+  if (!copied) return Status::CredentialsMalformed;
+
+  peer.context = wolfSSL_CTX_new(wolfDTLSv1_3_client_method());
+  // A key without a key exchange would have no forward secrecy, and nothing post-quantum.
+  if (peer.context == nullptr || wolfSSL_CTX_only_dhe_psk(peer.context) != 0 ||
+      wolfSSL_CTX_set_cipher_list(peer.context, "TLS13-AES128-GCM-SHA256") != WOLFSSL_SUCCESS) {
+    return Status::OutOfMemory;
+  }
+  return enrolled ? Status::Ok : loadCertificates(peer.context, proofs);
+}
+
+}  // namespace
+
+Status Peer::load(const Proofs& proofs) {
+  clear();
+  Status status = startWolfssl();
+  if (status.ok()) status = configure(*this, proofs);
+  if (!status.ok()) clear();
+  return status;
+}
+
+void Peer::clear() {
+  if (context != nullptr) wolfSSL_CTX_free(context);
+  wipe(this, sizeof *this);
+}
+
+}  // namespace detail
+}  // namespace qentropy

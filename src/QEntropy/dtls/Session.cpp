@@ -1,0 +1,154 @@
+#include "Session.h"
+
+#include "../support/Cursor.h"
+#include "Certificates.h"
+#include "Failure.h"
+#include "Wolfssl.h"
+
+namespace qentropy {
+namespace detail {
+namespace {
+
+const char ExporterLabel[] = "EXPERIMENTAL QEntropy refill";  // RFC 5705, 4: needs no registration
+
+// RFC 9147, 4.1: anything else is not DTLS 1.3, and wolfSSL need not see it.
+bool startsWithRecord(const uint8_t* data, size_t size) {
+  Reader reader(data, size);
+  const uint32_t type = reader.pullNumber(1);
+  if ((type & 0xE0) == 0x20) return true;
+  const uint32_t version = reader.pullNumber(2);
+  const uint32_t epoch = reader.pullNumber(2);
+  reader.pull(6);
+  reader.pull(reader.pullNumber(2));
+  return reader.ok() && (type == 21 || type == 22 || type == 26) && version >> 8 == 0xFE &&
+         epoch == 0;
+}
+
+}  // namespace
+
+Status Session::start(const Peer& peer, Group group, uint16_t mtu, Link& link) {
+  close();
+  peer_ = &peer;
+  group_ = group;
+  mtu_ = mtu;
+  link_ = &link;
+  ssl_ = wolfSSL_new(peer.context);
+  return ssl_ == nullptr ? Status::OutOfMemory : configure();
+}
+
+Status Session::configure() {
+  wolfSSL_SSLSetIOSend(ssl_, onSend);
+  wolfSSL_SSLSetIORecv(ssl_, onReceive);
+  wolfSSL_SetIOWriteCtx(ssl_, this);
+  wolfSSL_SetIOReadCtx(ssl_, this);
+  wolfSSL_dtls_set_using_nonblock(ssl_, 1);
+  wolfSSL_dtls_set_mtu(ssl_, mtu_);
+  // The timers are ours. wolfSSL still doubles its own, and gives up when that reaches its limit.
+  wolfSSL_dtls_set_timeout_max(ssl_, 1 << 30);
+  wolfSSL_KeepArrays(ssl_);  // for the exporter
+
+  if (peer_->enrolled()) {
+    wolfSSL_set_psk_client_tls13_callback(ssl_, onKeyNeeded);
+  } else if (!expectName(ssl_, peer_->name, verdict_)) {
+    return Status::OutOfMemory;
+  }
+
+  int group = static_cast<int>(group_);
+  int result = wolfSSL_set_groups(ssl_, &group, 1);
+  if (result == WOLFSSL_SUCCESS) result = wolfSSL_UseKeyShare(ssl_, static_cast<word16>(group));
+  if (result == WOLFSSL_SUCCESS) return Status::Ok;
+  return result == BAD_FUNC_ARG || result == NOT_COMPILED_IN ? Status::NotInThisBuild
+                                                             : Status::OutOfMemory;
+}
+
+void Session::close() {
+  if (ssl_ != nullptr) {
+    if (finishedSent(ssl_)) wolfSSL_shutdown(ssl_);
+    wolfSSL_free(ssl_);
+    link_->flush();
+  }
+  *this = Session();
+}
+
+Status Session::handshake() {
+  const int result = wolfSSL_connect(ssl_);
+  if (result != WOLFSSL_SUCCESS) {
+    const Status status = failure(result);
+    if (status != Status::Pending) return status;
+  }
+  if (!finishedSent(ssl_)) return Status::Pending;
+  return negotiatedAsAsked(ssl_, static_cast<uint16_t>(group_), peer_->enrolled())
+             ? Status::Ok
+             : Status::NoCommonGroup;
+}
+
+void Session::retransmit() { wolfSSL_dtls_got_timeout(ssl_); }
+
+bool Session::hasUnreadInput() const { return inputLeft(ssl_); }
+
+bool Session::acknowledged() const { return wolfSSL_is_init_finished(ssl_) != 0; }
+
+bool Session::mayBeRefused() const { return certificateRequested(ssl_) && !acknowledged(); }
+
+Status Session::exportEntropy(uint8_t out[ExportSize]) {
+  const int result = wolfSSL_export_keying_material(ssl_, out, ExportSize, ExporterLabel,
+                                                    sizeof ExporterLabel - 1, nullptr, 0, 0);
+  return result == WOLFSSL_SUCCESS ? Status::Ok : Status::OutOfMemory;
+}
+
+Status Session::write(const uint8_t* data, size_t size) {
+  const int result = writeAfterFinished(ssl_, data, static_cast<int>(size));
+  if (result == static_cast<int>(size)) return Status::Ok;
+  const Status status = failure(result);
+  return status == Status::Pending ? Status::ConnectionClosed : status;
+}
+
+Status Session::read(uint8_t* out, size_t capacity, size_t& size) {
+  size = 0;
+  for (bool oversized = false;;) {
+    const int result = wolfSSL_read(ssl_, out, static_cast<int>(capacity));
+    if (result <= 0) return failure(result);
+    const bool whole = wolfSSL_pending(ssl_) == 0;
+    if (whole && !oversized) {
+      size = static_cast<size_t>(result);
+      return Status::Ok;
+    }
+    oversized = !whole;  // drop it to its end, so that its tail does not pass for a message
+  }
+}
+
+Status Session::failure(int result) const {
+  return verdict_.ok() ? explain(ssl_, result, peer_->enrolled()) : verdict_;
+}
+
+int Session::onSend(WOLFSSL*, char* data, int size, void* self) {
+  Session& session = *static_cast<Session*>(self);
+  if (size > session.mtu_) {
+    session.verdict_ = Status::MtuTooSmall;
+    return WOLFSSL_CBIO_ERR_GENERAL;
+  }
+  session.link_->write(reinterpret_cast<uint8_t*>(data), size, session.mtu_);
+  return size;
+}
+
+int Session::onReceive(WOLFSSL*, char* out, int capacity, void* self) {
+  Session& session = *static_cast<Session*>(self);
+  auto* datagram = reinterpret_cast<uint8_t*>(out);
+  const size_t size = session.link_->read(datagram, capacity);
+  if (size == 0 || !startsWithRecord(datagram, size)) return WOLFSSL_CBIO_ERR_WANT_READ;
+  session.heard_++;
+  return static_cast<int>(size);
+}
+
+unsigned Session::onKeyNeeded(WOLFSSL* ssl, const char*, char* identity, unsigned identitySize,
+                              unsigned char* key, unsigned keySize, const char** suite) {
+  const Peer& peer = *static_cast<Session*>(wolfSSL_GetIOReadCtx(ssl))->peer_;
+  if (identitySize < sizeof peer.identity || keySize < sizeof peer.key) return 0;
+  memcpy(identity, peer.identity, sizeof peer.identity);
+  memcpy(key, peer.key, sizeof peer.key);
+  *suite = "TLS13-AES128-GCM-SHA256";
+  return sizeof peer.key;
+}
+
+}  // namespace detail
+}  // namespace qentropy

@@ -1,0 +1,42 @@
+// wolfSSL's headers, and its process-wide state.
+#pragma once
+
+#include <wolfssl.h>  // first: this name is how the Arduino builder finds the library
+
+#include <wolfssl/error-ssl.h>
+#include <wolfssl/wolfcrypt/error-crypt.h>
+
+#include "../Status.h"
+
+// These exist only with our flags. If the IDE reuses a wolfSSL that it compiled without them, weak
+// references let the sketch link, and startWolfssl() then says what to do.
+#pragma weak wc_SetSeed_Cb
+#pragma weak wolfSSL_dtls_set_mtu
+#pragma weak wolfSSL_export_keying_material
+
+namespace qentropy {
+namespace detail {
+
+// Starts wolfSSL, once, after checking that it was compiled with the same flags as we were.
+Status startWolfssl();
+
+// Without this, wolfSSL on Arduino would seed its generator from libc's random().
+void seedWolfsslFrom(wc_RngSeed_Cb seed);
+
+// Whether the server has proved itself and our Finished has gone out.
+bool finishedSent(const WOLFSSL* ssl);
+
+// Whether the handshake used the group's key exchange, and the enrolled key if and only if asked.
+bool negotiatedAsAsked(const WOLFSSL* ssl, uint16_t group, bool enrolled);
+
+// Whether the server asked for a certificate. It may then refuse us after our Finished.
+bool certificateRequested(const WOLFSSL* ssl);
+
+// Whether the last datagram has records that wolfSSL has not yet given us.
+bool inputLeft(const WOLFSSL* ssl);
+
+// wolfSSL_write(), without its wait for the ACK of Finished. Only after finishedSent().
+int writeAfterFinished(WOLFSSL* ssl, const uint8_t* data, int size);
+
+}  // namespace detail
+}  // namespace qentropy

@@ -1,0 +1,96 @@
+#include "UdpLink.h"
+
+#include "Resolver.h"
+
+namespace qentropy {
+namespace detail {
+
+Status UdpLink::open(const char* host, uint16_t port) {
+  close();
+  port_ = port;
+  address_ = IPAddress();
+  const bool numeric = address_.fromString(host);
+  name_ = numeric || udp_ == &own_ ? nullptr : host;
+  Status status;
+  if (udp_ == &own_) {
+    status = openOwnSocket(host, numeric);
+  } else if (!udp_->begin(0)) {
+    status = Status::NoNetwork;
+  }
+  open_ = status.ok();
+  return status;
+}
+
+Status UdpLink::openOwnSocket(const char* host, bool numeric) {
+  if (!networkUp()) return Status::NoNetwork;
+  if (!numeric) {
+    if (strchr(host, ':') != nullptr) return Status::NoNetwork;  // IPv6 on core 2.x
+    uint32_t address = 0;
+    const Status status = resolve(host, address);
+    if (!status.ok()) return status;
+    address_ = IPAddress(address);
+  }
+#if ESP_ARDUINO_VERSION_MAJOR >= 3
+  const IPAddress any(address_.type());
+#else
+  const IPAddress any;
+#endif
+  if (own_.begin(any, 0)) return Status::Ok;
+  own_.stop();  // a failed begin() can keep its buffer
+  return Status::OutOfMemory;
+}
+
+void UdpLink::close() {
+  if (!open_) return;
+  flush();
+  udp_->stop();
+  unread_ = 0;
+  open_ = false;
+}
+
+void UdpLink::write(const uint8_t* data, size_t size, size_t mtu) {
+  if (written_ + size > mtu) flush();
+  // The address is given anew for each datagram, since receiving overwrites it.
+  if (written_ == 0 && (name_ != nullptr ? udp_->beginPacket(name_, port_)
+                                         : udp_->beginPacket(address_, port_)) != 1) {
+    return;
+  }
+  udp_->write(data, size);
+  written_ += size;
+}
+
+void UdpLink::flush() {
+  if (written_ > 0) udp_->endPacket();
+  written_ = 0;
+}
+
+bool UdpLink::next() {
+  flush();
+  discard();
+  const int size = udp_->parsePacket();
+  if (size <= 0) return false;
+  unread_ = static_cast<size_t>(size);
+  if (udp_->remotePort() != port_ || (name_ == nullptr && !(udp_->remoteIP() == address_)))
+    discard();
+  return true;
+}
+
+size_t UdpLink::read(uint8_t* out, size_t capacity) {
+  if (unread_ > capacity) discard();
+  if (unread_ == 0) return 0;
+  const int size = udp_->read(out, unread_);
+  unread_ = 0;
+  return size > 0 ? static_cast<size_t>(size) : 0;
+}
+
+// parsePacket() finds nothing until the last datagram has been read to its end, and what flush()
+// does differs between versions of the core.
+void UdpLink::discard() {
+  uint8_t scrap[64];
+  while (unread_ > 0 && udp_->read(scrap, sizeof scrap) > 0) {
+  }
+  unread_ = 0;
+}
+
+}  // namespace detail
+}  // namespace qentropy

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "../Status.h"
+#include "../support/Time.h"
+#include "Pool.h"
+#include "SeedRecord.h"
+
+namespace qentropy {
+namespace detail {
+
+// Memory that survives deep sleep and nothing else. It has no initialisers, which would run again
+// on waking.
+struct SleepMemory {
+  uint8_t record[Storage::RecordSize];
+  uint32_t untilSaveMs;
+};
+
+// Carries the pool's entropy over resets and deep sleep. One rule keeps outputs from repeating: a
+// seed earns credit only after every copy of it has been replaced.
+class SeedStore {
+ public:
+  // Bounds flash wear. A wake counts as WakeMs, since the clock restarts with it.
+  static constexpr uint32_t SaveIntervalMs = 60 * 60 * 1000;
+  static constexpr uint32_t WakeMs = 60 * 1000;
+
+  // Mixes in what was kept, and makes the pool ready if that is safe. `firstSecret`, which may be
+  // null, counts only while the storage has never been filled. Returns Ok, NotReady or
+  // StorageFailed.
+  Status restore(Pool& pool, Storage* storage, SleepMemory& sleep, const uint8_t* firstSecret,
+                 Millis now);
+
+  // For a pool that has become ready, or has been refilled.
+  void save(Pool& pool, Millis now);
+
+  void clear();
+
+ private:
+  Status restoreFromStorage(Pool& pool, bool haveFirstSecret);
+  bool replaceStored(Pool& pool);
+
+  Storage* storage_ = nullptr;
+  SleepMemory* sleep_ = nullptr;
+  Millis nextSave_ = 0;
+  uint8_t firstSlot_ = 0;
+  bool stored_ = false;  // the storage holds a seed from this pool, or from it before a sleep
+};
+
+}  // namespace detail
+}  // namespace qentropy

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <stdint.h>
+
+namespace qentropy {
+namespace detail {
+
+// Milliseconds since boot. Unlike millis(), this does not wrap in a device's life.
+using Millis = uint64_t;
+
+// A time limit for work that is polled. A gap between polls counts for half a second at most: a
+// sketch that calls loop() rarely gives the network few turns, and that is not the network's fault.
+class Deadline {
+ public:
+  void start(uint32_t limitMs, Millis now) {
+    leftMs_ = limitMs;
+    last_ = now;
+  }
+
+  bool passed(Millis now) {
+    const uint32_t gap =
+        now - last_ < MaxGapMs ? static_cast<uint32_t>(now - last_) : uint32_t{MaxGapMs};
+    leftMs_ = gap < leftMs_ ? leftMs_ - gap : 0;
+    last_ = now;
+    return leftMs_ == 0;
+  }
+
+ private:
+  static constexpr uint32_t MaxGapMs = 500;
+
+  Millis last_ = 0;
+  uint32_t leftMs_ = 0;
+};
+
+// A retransmission timer with exponential back-off (RFC 7252, 4.2; RFC 9147, 5.8.2).
+//
+// A period starts at the first expired() after it is set, not at once: the time that a caller holds
+// is stale by then if it has just spent a tenth of a second on a handshake.
+class RetransmitTimer {
+ public:
+  void start(uint32_t initialMs) {
+    initialMs_ = initialMs;
+    expiries_ = 0;
+    running_ = false;
+  }
+
+  bool expired(Millis now) {
+    if (!running_) {
+      const uint32_t doublings = expiries_ < MaxDoublings ? expiries_ : uint32_t{MaxDoublings};
+      due_ = now + (Millis{initialMs_} << doublings);
+      running_ = true;
+    }
+    if (now < due_) return false;
+    expiries_++;
+    running_ = false;
+    return true;
+  }
+
+  uint32_t expiries() const { return expiries_; }
+
+ private:
+  static constexpr uint32_t MaxDoublings = 4;
+
+  Millis due_ = 0;
+  uint32_t initialMs_ = 0;
+  uint32_t expiries_ = 0;
+  bool running_ = false;
+};
+
+}  // namespace detail
+}  // namespace qentropy
