@@ -1,0 +1,7 @@
+#pragma once
+
+struct netif {
+  int up;
+};
+
+extern struct netif* netif_default;

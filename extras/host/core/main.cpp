@@ -1,0 +1,65 @@
+// Boot, reset and deep sleep. A reset runs the program anew; deep sleep hands the RTC memory on.
+#include <malloc.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <string>
+
+#include "Arduino.h"
+
+extern char rtcStart[] __asm__("__start_rtc_data") __attribute__((weak));
+extern char rtcEnd[] __asm__("__stop_rtc_data") __attribute__((weak));
+
+EspClass ESP;
+
+namespace {
+
+const char RtcVariable[] = "QENTROPY_HOST_RTC_FD";
+char** arguments = nullptr;
+uint64_t sleepUs = 0;
+
+// Before the sketch's global constructors, which run again on waking, as they do on the chip.
+__attribute__((constructor(101))) void restoreRtcMemory() {
+  const char* text = getenv(RtcVariable);
+  if (text == nullptr) return;
+  const int file = static_cast<int>(strtol(text, nullptr, 10));
+  if (pread(file, rtcStart, rtcEnd - rtcStart, 0) != rtcEnd - rtcStart) abort();
+  close(file);
+  unsetenv(RtcVariable);
+}
+
+}  // namespace
+
+void randomSeed(unsigned long seed) { srandom(seed); }
+
+uint64_t EspClass::getEfuseMac() { return 0x010000000002; }
+
+// Counted down from a figure large enough for the host's own allocations.
+uint32_t EspClass::getFreeHeap() { return (16 << 20) - mallinfo2().uordblks; }
+
+void EspClass::restart() {
+  execv("/proc/self/exe", arguments);
+  abort();
+}
+
+esp_err_t esp_sleep_enable_timer_wakeup(uint64_t microseconds) {
+  sleepUs = microseconds;
+  return ESP_OK;
+}
+
+void esp_deep_sleep_start() {
+  const int file = memfd_create("rtc", 0);
+  if (file < 0 || write(file, rtcStart, rtcEnd - rtcStart) != rtcEnd - rtcStart) abort();
+  setenv(RtcVariable, std::to_string(file).c_str(), 1);
+  delay(static_cast<uint32_t>(sleepUs / 1000));
+  ESP.restart();
+}
+
+__attribute__((weak)) int main(int, char** argv) {
+  arguments = argv;
+  setup();
+  for (;;) {
+    loop();
+    usleep(100);  // an empty loop() need not heat the room
+  }
+}

@@ -1,0 +1,3 @@
+#pragma once
+
+#define SOC_WIFI_SUPPORTED 1
