@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import hmac
 import json
+import re
 import secrets
 from collections.abc import Iterator
 from functools import cached_property
@@ -46,9 +47,9 @@ class State:
             )
             self.ca = self._load_authority("ca")
             self.ecdsa_ca = self._load_authority("ca-ecdsa")
-            self._operator_secret = bytes.fromhex((path / "operator.key").read_text())
-            if len(self._operator_secret) != SECRET_BYTES:
-                raise ValueError("operator.key is cut")
+            self._operator_secret = (path / "operator.key").read_bytes().strip()
+            if not re.fullmatch(rb"[0-9a-f]{64}", self._operator_secret):
+                raise ValueError("operator.key is not 64 hex digits")
         if ca_algorithm not in (None, self.ca.algorithm):
             raise StateError(
                 f"The CA in {path} is {self.ca.algorithm}, and devices depend on it. "

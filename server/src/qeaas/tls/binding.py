@@ -134,10 +134,10 @@ def used_key(connection: SSL.Connection) -> bool:
     return bool(_lib.SSL_session_reused(connection._ssl))
 
 
-def verify_failure(connection: SSL.Connection) -> str | None:
-    """Why the peer's certificate was refused, if it was."""
+def verify_failure(connection: SSL.Connection) -> str:
+    """Why the peer's certificate was refused."""
     result = _lib.SSL_get_verify_result(connection._ssl)
-    return _ffi.string(_lib.X509_verify_cert_error_string(result)).decode() if result else None
+    return str(_ffi.string(_lib.X509_verify_cert_error_string(result)).decode())
 
 
 def _app_data(ssl: Any) -> Any:

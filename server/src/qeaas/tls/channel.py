@@ -86,5 +86,6 @@ class Channel:
         self.closed = True
         stack = error.args[0] if error.args else None
         reason = stack[0][2] if stack and isinstance(stack, list) else "protocol error"
-        detail = binding.verify_failure(self.connection)
-        return TlsError(f"{reason}: {detail}" if detail else reason)
+        if reason == "certificate verify failed":
+            reason += f": {binding.verify_failure(self.connection)}"
+        return TlsError(reason)

@@ -1,0 +1,1 @@
+"""Real servers, scripted devices and other tools that the tests share."""

@@ -1,0 +1,68 @@
+"""The DTLS server on a fake clock and a scripted network. It echoes each message."""
+
+import time
+
+from qeaas.coap.dtls import DtlsServer
+from qeaas.service.contexts import Contexts
+from qeaas.service.gate import Gate
+from qeaas.service.metrics import ROW_SIZE, Metrics
+from qeaas.settings import Settings
+from qeaas.state.folder import State
+
+from .commands import enroll
+from .device import Device
+
+HERE = ("127.0.0.1", 1000)
+
+
+class Rig:
+    def __init__(self, folder, **options):
+        settings = Settings(state=folder, **options)
+        self.folder = folder
+        self.state = State(folder, settings.ca_algorithm)
+        self.gate = Gate(settings, self.state, Metrics([0.0] * ROW_SIZE, 0))
+        self.contexts = Contexts(settings, self.state, self.gate)
+        self.server = DtlsServer(settings, self.contexts, self.gate, self._echo)
+        self.table = self.server.table
+        self.now = time.monotonic()
+        self._sent = {}
+
+    def enroll(self, *flags, name=None):
+        return enroll(self.folder, *flags, name=name)
+
+    def send(self, datagrams, address=HERE, **options):
+        """Give what the server has sent to `address` since the last call."""
+        outbox = self._sent.setdefault(address, [])
+        for datagram in datagrams:
+            self.server.receive(datagram, address, outbox.append, self.now, **options)
+        sent = outbox[:]
+        outbox.clear()
+        return sent
+
+    def wait(self, seconds, address=HERE):
+        self.now += seconds
+        self.server.tick(self.now)
+        return self.send([], address)
+
+    def finish(self, device, datagrams, address=HERE):
+        while datagrams:
+            datagrams = device.take(self.send(datagrams, address))
+        assert device.channel.established
+        return device
+
+    def connect(self, credentials, address=HERE, mtu=1400):
+        device = Device(credentials, mtu)
+        return self.finish(device, device.output(), address)
+
+    def flight(self, device, address=HERE):
+        """Go through the cookie exchange, and give the second hello and the server's flight."""
+        hello = device.take(self.send(device.output(), address))
+        return hello, self.send(hello, address)
+
+    def serves(self, device, address=HERE):
+        device.messages.clear()
+        device.take(self.send(device.seal(b"ping"), address))
+        return device.messages == [b"ping"]
+
+    def _echo(self, peer, message):
+        self.server.send(peer, message)

@@ -1,0 +1,173 @@
+"""`qeaas enroll`, `token`, `devices` and `revoke`."""
+
+import csv
+import json
+from types import SimpleNamespace
+
+import pytest
+from cryptography import x509
+from support.commands import enroll, fails, qeaas, succeeds
+
+from qeaas import network
+from qeaas.cli.device_list import read_names
+from qeaas.credentials import Credentials
+from qeaas.errors import QeaasError
+
+HOST = ("--host", "127.0.0.1")
+
+
+def devices(state):
+    return {row["name"]: row for row in json.loads(succeeds("devices", "--state", state, "--json"))}
+
+
+def test_each_mode_has_its_fields_and_fresh_secrets(state):
+    first, second = enroll(state), enroll(state)
+    assert (first.port, first.path, len(first.id), first.ca) == (5684, "mixed", 8, None)
+    assert len({first.key, first.seed, second.key, second.seed}) == 4
+    mutual = enroll(state, "--mode", "mutual", name="cellar")
+    assert mutual.seed and b"cellar" not in mutual.cert
+    ca = x509.load_pem_x509_certificate((state / "ca.pem").read_bytes())
+    x509.load_der_x509_certificate(mutual.cert).verify_directly_issued_by(ca)
+    stored = (state / "devices.db").read_bytes()
+    assert not any(secret in stored for secret in (first.seed, mutual.seed, mutual.certkey))
+
+
+def test_certificate_mode_stores_no_device_and_names_the_flag(state):
+    result = qeaas("enroll", "any", "--mode", "certificate", "--state", state, *HOST)
+    assert Credentials.decode(result.out).seed is None
+    assert "--allow-anonymous" in result.err
+    assert devices(state) == {}
+
+
+def test_an_enrolled_name_is_replaced_only_when_asked(state):
+    first = enroll(state, name="Caf\u00e9")
+    for command in (("enroll", *HOST), ("token",)):
+        assert "--force" in fails(*command, " Cafe\u0301 ", "--state", state)
+    assert devices(state)["Caf\u00e9"]["id"] == first.id
+    second = enroll(state, "--force", name="Caf\u00e9")
+    assert [row["id"] for row in devices(state).values()] == [second.id]
+
+
+def test_revoking_erases_the_key_and_frees_the_name(state):
+    credentials = enroll(state, name="board")
+    for _ in range(2):
+        succeeds("revoke", "board", "--state", state)
+    assert devices(state)["board"]["revoked"]
+    assert credentials.key not in (state / "devices.db").read_bytes()
+    assert "qeaas devices" in fails("revoke", "bored", "--state", state)
+    enroll(state, name="board")
+    assert devices(state)["board"]["revoked"] is None
+
+
+@pytest.mark.parametrize(
+    "name", ["x'); DROP TABLE devices;--", '*/ "%s" \\', "007", "\u6e29\u5ea6", "%"]
+)
+def test_a_name_stays_text(state, name):
+    enroll(state, name="other")
+    enroll(state, name=name)
+    assert name in succeeds("devices", "--state", state)
+    succeeds("revoke", name, "--state", state)
+    assert {key for key, row in devices(state).items() if row["revoked"]} == {name}
+
+
+@pytest.mark.parametrize("name", ["", " ", "a\nb", "\x1b[2J", "x" * 65, "\udcff", "a\u202eb"])
+def test_an_unprintable_name_is_refused(state, name):
+    assert "printable" in fails("enroll", name, "--state", state, *HOST)
+
+
+@pytest.mark.parametrize(
+    ("flags", "text"),
+    [
+        (("--host", "a;b"), "DNS name"),
+        (("--host", "host:5684"), "no port"),
+        (("--host", "192.168.1.256"), "IP address"),
+        (("--port", "0"), "1 to 65535"),
+        (("--key-type", "ecdsa"), "--mode mutual"),
+        (("--small", "--mode", "mutual"), "--mode key"),
+    ],
+)
+def test_a_bad_flag_enrolls_nothing(state, flags, text):
+    assert text in fails("enroll", "board", "--state", state, *flags)
+    assert not state.exists()
+
+
+def test_a_sketch_that_refuses_its_files_enrolls_nothing(state, tmp_path):
+    (sketch := tmp_path / "Blink").mkdir()
+    (sketch / "Blink.ino").touch()
+    flags = ("--state", state, "--sketch", sketch, *HOST)
+    assert succeeds("enroll", '*/ #error "x', *flags) == ""
+    header = (sketch / "qentropy_credentials.h").read_text()
+    assert "qe1;" in header and "#error" not in header
+    assert "--force" in fails("enroll", "second", *flags)
+    assert (sketch / "qentropy_credentials.h").read_text() == header
+    assert "second" not in devices(state)
+
+
+def test_the_lan_address_is_that_of_the_default_route(monkeypatch, state):
+    def machine(**adapters):
+        found = [
+            SimpleNamespace(name=name, ips=[SimpleNamespace(ip=ip) for ip in ips])
+            for name, ips in adapters.items()
+        ]
+        monkeypatch.setattr(network.ifaddr, "get_adapters", lambda: found)
+
+    monkeypatch.setattr(network, "_default_route_interfaces", lambda: {"wlan0"})
+    wlan = [("fe80::1", 0, 3), ("2001:db8::5", 0, 0), "192.168.1.5"]
+    machine(lo=["127.0.0.1"], docker0=["172.17.0.1"], eth0=["10.0.0.2"], wlan0=wlan)
+    assert network.lan_addresses() == ["192.168.1.5", "10.0.0.2", "172.17.0.1", "2001:db8::5"]
+    assert Credentials.decode(succeeds("enroll", "a", "--state", state)).host == "192.168.1.5"
+    machine(lo=["127.0.0.1"])
+    assert "--host" in fails("enroll", "b", "--state", state)
+
+
+def test_ten_thousand_devices_are_one_command(rig, tmp_path):
+    (names := tmp_path / "names.txt").write_text("".join(f"meter-{n}\n" for n in range(10_000)))
+    output = succeeds("enroll", "--list", names, "--state", rig.folder, *HOST)
+    rows = list(csv.DictReader(output.splitlines()))
+    assert len({row["credentials"] for row in rows}) == len(devices(rig.folder)) == 10_000
+    assert rig.serves(rig.connect(Credentials.decode(rows[-1]["credentials"])))
+    assert rig.table.open()[0].client.device.name == rows[-1]["name"] == "meter-9999"
+
+
+def test_a_list_is_enrolled_whole_or_not_at_all(state, tmp_path):
+    enroll(state, name="b")
+    (names := tmp_path / "names.txt").write_text("a\nb\nc\n")
+    assert "'b' is already enrolled" in fails("enroll", "--list", names, "--state", state, *HOST)
+    assert list(devices(state)) == ["b"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"hall\n007\n",
+        b"\xef\xbb\xbfhall\r\n\r\n  007  ",
+        "hall\r\n007\r\n".encode("utf-16"),
+        b"# ground floor\nhall\r007\r",
+        b'"hall",\n"007",\n,\n',
+        b"Name\nhall\n007\n",
+        b'room,name\n"1, left",hall\n2,007\n',
+        b"Our devices\n\nRoom;Device name;\n1;hall;\n;;\n2;007;\n",
+        b"sep=\t\nname\troom\nhall\t1\nname\troom\n007\t2\n",
+    ],
+)
+def test_a_list_may_come_from_any_editor_or_spreadsheet(tmp_path, content):
+    (path := tmp_path / "list").write_bytes(content)
+    assert read_names(path) == ["hall", "007"]
+
+
+@pytest.mark.parametrize(
+    ("content", "text"),
+    [
+        (b"a\nb\na\n", "line 3: 'a' is on line 1 too"),
+        (b"a,1\nb,2\n", "line 1: .* headed `name`"),
+        (b"name,room\na,1\n,2\n", "line 3: '' cannot be a name"),
+        (b"name\na,b\n", "line 2: .* more columns"),
+        (b'a\n"b\nc\n', "line 3"),
+        (b"a\ncaf\xe9\n", "line 2: not UTF-8"),
+        (b"\n\n", "names no device"),
+    ],
+)
+def test_a_mistake_in_a_list_names_its_line(tmp_path, content, text):
+    (path := tmp_path / "list").write_bytes(content)
+    with pytest.raises(QeaasError, match=text):
+        read_names(path)
