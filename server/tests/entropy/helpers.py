@@ -12,7 +12,9 @@ import subprocess
 import threading
 from pathlib import Path
 
-from qeaas.entropy import SourceSettings, open_supply
+import pytest
+
+from qeaas.entropy import SourceError, SourceSettings, open_supply
 
 HERE = Path(__file__).parent
 REPOSITORY = HERE.parents[2]
@@ -45,6 +47,13 @@ async def healthy_supply(*specs, **settings):
         for index in range(len(supply.health().sources)):
             await until_state(supply, "healthy", index)
         yield supply
+
+
+async def refusal(*specs, **settings):
+    with pytest.raises(SourceError) as raised:
+        async with open_supply(SourceSettings(sources=specs, **settings)):
+            pass
+    return str(raised.value)
 
 
 def noise(size, seed=0):

@@ -76,17 +76,21 @@ def test_output_is_sha512_of_all_but_the_last_block_however_reads_are_cut(cuts):
 
 
 @settings(seeded, max_examples=300)
-@given(st.lists(st.lists(st.sampled_from([0, 0, 0, 1]), min_size=1).map(bytes), min_size=1))
-def test_repetition_agrees_with_counting_byte_by_byte(blocks):
-    longest = max(len(list(run)) for _, run in itertools.groupby(b"".join(blocks)))
-    test = health.RepetitionTest(7)
+@given(
+    runs=st.lists(st.integers(1, 10), min_size=1, max_size=8),
+    block=st.integers(1, 40),
+    claim=st.sampled_from([5, 6, 7]),
+)
+def test_repetition_fails_just_the_runs_that_reach_the_cutoff(runs, block, claim):
+    data = b"".join(bytes([index % 2]) * length for index, length in enumerate(runs))
+    test = health.RepetitionTest(claim)
+    failed = False
     try:
-        for block in blocks:
-            test.check(block)
+        for start in range(0, len(data), block):
+            test.check(data[start : start + block])
     except SourceError:
-        assert longest >= 7
-    else:
-        assert longest < 7
+        failed = True
+    assert failed == (max(runs) >= health.repetition_cutoff(claim))
 
 
 @pytest.mark.parametrize("offset", [0, 1000, BLOCK - 3, BLOCK - 7])
@@ -117,11 +121,11 @@ def test_weak_bytes_fail_the_estimate_at_start_up_and_later(good_blocks, weak):
 
 def test_a_bias_that_the_sample_misses_fails_the_periodic_full_count():
     hidden = bytearray(noise(BLOCK, 1))
-    hidden[1::68] = b"\x55" * len(hidden[1::68])
+    hidden[1::58] = b"\x55" * len(hidden[1::58])
     test = health.EstimateTest(7)
     test.check(noise(BLOCK))
     with pytest.raises(SourceError, match="most-common-value"):
-        for _ in range(32):
+        for _ in range(64):
             test.check(bytes(hidden))
 
 
@@ -149,7 +153,7 @@ def test_a_restart_forgets_the_held_block_but_not_the_past():
 
 
 def test_the_loop_test_keeps_one_whole_generation_and_no_more_than_two(monkeypatch):
-    monkeypatch.setattr(health.LoopTest, "_GENERATION", 4 * 64)
+    monkeypatch.setattr(health.LoopTest, "_GENERATION", 4 * 128)
     test = health.LoopTest(7)
     for seed in range(9):
         test.check(noise(BLOCK, seed))

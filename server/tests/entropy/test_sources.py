@@ -10,20 +10,13 @@ from pathlib import Path
 
 import pytest
 
-from qeaas.entropy import SourceError, SourceSettings, open_supply
+from qeaas.entropy import SourceError, SourceSettings
 from qeaas.entropy.sources.device import DeviceSource
 from qeaas.entropy.sources.specs import sources_for
 
-from .helpers import NO_HARDWARE, healthy_supply, run_async
+from .helpers import NO_HARDWARE, healthy_supply, refusal, run_async
 
 FITTED, WORKING, MODE = 0x80047102, 0x80047108, 0x8004710F
-
-
-async def refusal(*specs, **settings):
-    with pytest.raises(SourceError) as raised:
-        async with open_supply(SourceSettings(sources=specs, **settings)):
-            pass
-    return str(raised.value)
 
 
 @pytest.fixture

@@ -1,11 +1,19 @@
 """Raw bytes in; tested, full-entropy bytes out. No thread, clock or I/O."""
 
+import hashlib
+import importlib
 import math
-from hashlib import sha512
+import struct
 
 from qeaas.entropy.health import HealthTests
 
 _INPUT_BITS = 512 + 64  # SP 800-90C: full entropy takes 64 bits more than the hash gives
+
+# On inputs this short, Python 3.11's own SHA-512 takes half the time of a call into OpenSSL 3.
+try:
+    sha512 = importlib.import_module("_sha512").sha512
+except ImportError:
+    sha512 = hashlib.sha512
 
 
 class Conditioner:
@@ -16,30 +24,26 @@ class Conditioner:
 
     def __init__(self, claim: float) -> None:
         self.tests = HealthTests(claim)
-        self._input_size = math.ceil(_INPUT_BITS / claim)
+        piece = math.ceil(_INPUT_BITS / claim)
+        self._cut = struct.Struct(f"{piece}s" * (self.tests.block_size // piece)).unpack_from
         self._untested = bytearray()
-        self._held = b""
+        self._held: tuple[bytes, ...] = ()
 
     def restart(self) -> None:
         """Drop every byte taken in so far, and begin with the start-up tests again."""
         self.tests.restart()
         self._untested.clear()
-        self._held = b""
+        self._held = ()
 
     def feed(self, raw: bytes) -> bytes:
         """Take any number of raw bytes and give what they release, or raise `SourceError`."""
         self._untested += raw
-        released = []
+        released: list[bytes] = []
         size = self.tests.block_size
         while len(self._untested) >= size:
             block = bytes(self._untested[:size])
             del self._untested[:size]
             self.tests.check(block)
-            released.append(self._hash(self._held))
-            self._held = block
+            released += [sha512(piece).digest() for piece in self._held]
+            self._held = self._cut(block)
         return b"".join(released)
-
-    def _hash(self, block: bytes) -> bytes:
-        size = self._input_size
-        starts = range(0, len(block) - size + 1, size)
-        return b"".join([sha512(block[start : start + size]).digest() for start in starts])

@@ -68,15 +68,22 @@ class RepetitionTest:
         self._tail = b""
 
     def check(self, block: bytes) -> None:
+        cutoff = self._cutoff
         data = self._tail + block
-        self._tail = data[1 - self._cutoff :]
-        # Each byte XOR the next is zero inside a run. Big integers do that at the speed of C.
-        number = int.from_bytes(data)
-        changes = (number ^ (number >> 8)).to_bytes(len(data))
-        if changes.find(bytes(self._cutoff - 1), 1) >= 0:
-            raise SourceError(
-                f"failed the repetition count test: one value {self._cutoff} times in a row"
-            )
+        self._tail = data[1 - cutoff :]
+        # A run that fails covers two neighbours among every `step`th byte, so look only around
+        # equal neighbours. Their XOR is zero, and big integers work that out at the speed of C.
+        step = cutoff // 2
+        sample = data[::step]
+        number = int.from_bytes(sample)
+        changes = (number ^ (number >> 8)).to_bytes(len(sample))
+        index = 0
+        while (index := changes.find(0, index + 1)) > 0:
+            at = index * step
+            if data[at : at + 1] * cutoff in data[max(0, at - cutoff) : at + cutoff]:
+                raise SourceError(
+                    f"failed the repetition count test: one value {cutoff} times in a row"
+                )
 
 
 class ProportionTest:
@@ -101,12 +108,12 @@ class EstimateTest:
     """Fails a block whose most-common-value estimate is below the claim.
 
     Counting all 256 values is too slow for the fastest card, so that is done on the first block
-    and on every 32nd. On the others, only the values that lead in a sample are counted.
+    and on every 64th. On the others, only the values that lead in a sample are counted.
     """
 
-    _FULL_EVERY = 32
-    _SAMPLE_STEP = 17  # prime, so that the sample sees every lane of a wide bus
-    _LEADERS = 4
+    _FULL_EVERY = 64
+    _SAMPLE_STEP = 29  # prime, so that the sample sees every lane of a wide bus
+    _LEADERS = 2
 
     def __init__(self, claim: float) -> None:
         self._claim = claim
@@ -128,13 +135,13 @@ class EstimateTest:
 
 
 class LoopTest:
-    """Fails a source that replays any part of its last 32 MiB.
+    """Fails a source that replays any part of its last 16 MiB.
 
-    It remembers a fingerprint at every 1,024th byte, and looks up those at 1,024 neighbouring
+    It remembers a fingerprint at every 512th byte, and looks up those at 512 neighbouring
     bytes near the end of each block. Whatever the period, one of them lines up.
     """
 
-    _STEP = 1024
+    _STEP = 512
     _GENERATION = 32 * 1024  # fingerprints; one full generation is kept behind the current one
 
     def __init__(self, claim: float) -> None:
@@ -145,17 +152,18 @@ class LoopTest:
     def check(self, block: bytes) -> None:
         end = len(block) - self._width
         start = max(0, end - self._STEP)
-        marks = self._fingerprints(block, range(0, start, self._STEP))
-        probes = self._fingerprints(block, range(start, end))
-        if any(not probes.isdisjoint(seen) for seen in (marks, self._recent, self._older)):
+        marks = self._fingerprints(block, range(0, end, self._STEP))
+        probes = set(self._fingerprints(block, range(start, end)))
+        earlier = marks[:-1]  # the last mark is one of the probes
+        if not all(map(probes.isdisjoint, (earlier, self._recent, self._older))):
             raise SourceError("failed the loop test: it repeats bytes that it gave before")
         if len(self._recent) >= self._GENERATION:
             self._older, self._recent = self._recent, set()
-        self._recent |= self._fingerprints(block, range(0, end, self._STEP))
+        self._recent.update(marks)
 
-    def _fingerprints(self, block: bytes, offsets: range) -> set[int]:
+    def _fingerprints(self, block: bytes, offsets: range) -> list[int]:
         width = self._width
-        return {hash(block[offset : offset + width]) for offset in offsets}
+        return [hash(block[offset : offset + width]) for offset in offsets]
 
 
 class HealthTests:

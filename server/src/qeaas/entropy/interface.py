@@ -35,6 +35,7 @@ class SourceSettings:
     local_socket: Path | None = None
     upstream_token: str | None = field(default=None, repr=False)
     upstream_ca: Path | None = None
+    allow_classical: bool = False
 
 
 @dataclass(frozen=True)

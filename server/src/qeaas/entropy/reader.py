@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 
 from qeaas.entropy.conditioner import Conditioner
-from qeaas.entropy.interface import MAX_DIRECT, SourceError, SourceHealth, SourceState
+from qeaas.entropy.interface import MAX_DIRECT, SourceError, SourceHealth, SourceState, Unavailable
 from qeaas.entropy.sources.base import READ_SIZE, Source
 
 CAPACITY = 2 * MAX_DIRECT
@@ -16,7 +16,7 @@ CAPACITY = 2 * MAX_DIRECT
 STALL_SECONDS = 3.0
 RETRY_SECONDS = 1.0
 IDLE_SECONDS = 1.0
-_EMPTY_READ_PAUSE = 0.01
+EMPTY_READ_PAUSE = 0.01
 
 log = logging.getLogger(__name__)
 
@@ -96,8 +96,7 @@ class Reader:
                     self.opened.set_result(description)
                 self._conditioner.restart()
                 while not self._stopping.is_set():
-                    raw = self._read(self._wait_for_room())
-                    self._store(self._conditioner.feed(raw), len(raw), description)
+                    self._step(description)
             except Exception as error:  # a fault of our own must close the direct path too
                 if not self.opened.done():
                     self.opened.set_exception(error)
@@ -105,6 +104,14 @@ class Reader:
                 self._quarantine(error)
                 self._stopping.wait(RETRY_SECONDS)
         self._source.close()
+
+    def _step(self, description: str) -> None:
+        try:
+            raw = self._read(self._wait_for_room())
+        except Unavailable as pause:
+            self._stopping.wait(pause.retry_after)
+        else:
+            self._store(self._conditioner.feed(raw), len(raw), description)
 
     def _wait_for_room(self) -> int:
         """Give the size of the next read."""
@@ -118,7 +125,7 @@ class Reader:
             self._deadline = deadline
         try:
             while not (raw := self._source.read(limit)) and time.monotonic() < deadline:
-                if self._stopping.wait(_EMPTY_READ_PAUSE):
+                if self._stopping.wait(EMPTY_READ_PAUSE):
                     break
         finally:
             with self._lock:

@@ -24,7 +24,10 @@ class Source(ABC):
 
     @abstractmethod
     def read(self, limit: int) -> bytes:
-        """Give at most `limit` bytes, or none if none are ready yet. May block."""
+        """Give up to about `limit` bytes, or none if none are ready yet. May block.
+
+        A source that is sound but asks for a pause raises `Unavailable`.
+        """
 
     @abstractmethod
     def close(self) -> None:

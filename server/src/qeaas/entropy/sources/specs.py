@@ -16,6 +16,11 @@ _QUANTIS_USB = "PRODUCT=aba/102/"
 log = logging.getLogger(__name__)
 
 
+def is_spec(text: str) -> bool:
+    """Whether `text` is meant as a spec, well formed or not, rather than as a file's name."""
+    return text in ("auto", "os") or text.startswith(("quantis:", "device:", "qrng-api:"))
+
+
 def sources_for(spec: str, settings: SourceSettings) -> list[Source]:
     """The sources, not yet opened, that a spec names: none for `os`, any number for `auto`."""
     kind, _, rest = spec.partition(":")
@@ -31,6 +36,10 @@ def sources_for(spec: str, settings: SourceSettings) -> list[Source]:
         return [QuantisSource(library, DeviceType[match[1].upper()], int(match[2]))]
     if kind == "device" and rest:
         return [_device(Path(rest), settings)]
+    if kind == "qrng-api":
+        from qeaas.entropy.sources.upstream import UpstreamSource
+
+        return [UpstreamSource(rest, settings)]
     raise SourceError(f"unknown source {spec!r}; use {SPECS}")
 
 

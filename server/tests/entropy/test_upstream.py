@@ -1,0 +1,214 @@
+"""`qrng-api:URL`, against a real `qeaas serve` and against a scripted appliance."""
+
+import base64
+import contextlib
+import http.server
+import json
+import os
+import re
+import ssl
+import subprocess
+import sys
+import threading
+from datetime import UTC, datetime
+
+import pytest
+from cryptography.hazmat.primitives.serialization import Encoding
+
+from qeaas.cli.main import main
+from qeaas.entropy import SourceError, SourceSettings, Unavailable
+from qeaas.entropy.sources.specs import sources_for
+from qeaas.state import pki
+
+from .helpers import conditioned, healthy_supply, refusal, run_async, until, until_state
+
+QEAAS = (sys.executable, "-m", "qeaas")
+
+
+@contextlib.contextmanager
+def real_server(state, source):
+    token = subprocess.check_output([*QEAAS, "token", "downstream", "--state", state], text=True)
+    flags = ["--bind", "127.0.0.1", "--coaps-port", "0", "--https-port", "0", "--rate", "0"]
+    command = [*QEAAS, "serve", "--state", state, "--source", source, *flags]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            url = next(filter(None, (re.search(r"https://\S+\d", x) for x in process.stdout)))[0]
+            settings = {"upstream_token": token.strip(), "upstream_ca": state / "ca.pem"}
+            yield f"qrng-api:{url}", settings
+        finally:
+            process.terminate()
+
+
+class Appliance(http.server.BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_GET(self):
+        self.answer(200, {"entropy": self.server.offer} if self.path.startswith("/q/v1/") else [])
+
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append(request)
+        blocks = [self.server.produce(request["block_size"]) for _ in range(request["block_count"])]
+        sound = 200, {"entropy": [base64.b64encode(block).decode() for block in blocks]}
+        self.answer(*(self.server.reply or sound))
+
+    def answer(self, status, content, retry_after=None):
+        body = json.dumps(content).encode()
+        self.send_response(status)
+        self.send_header("Content-Length", len(body))
+        if retry_after:
+            self.send_header("Retry-After", retry_after)
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def appliance(tmp_path):
+    """A vendor's box: classical TLS, a path prefix, and its own limits and names."""
+    key = pki.generate_key("ecdsa")
+    ca = pki.Identity(pki.self_sign(key), key)
+    leaf = pki.issue_server(ca, ["127.0.0.1"], datetime.now(UTC))
+    (tmp_path / "ca.pem").write_bytes(ca.certificate.public_bytes(Encoding.PEM))
+    chain = leaf.certificate.public_bytes(Encoding.PEM) + pki.export_key(leaf.key, Encoding.PEM)
+    (tmp_path / "leaf.pem").write_bytes(chain)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(tmp_path / "leaf.pem")
+    context.set_ecdh_curve("prime256v1")
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Appliance) as server:
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        server.offer = {"min_block_size": 64, "max_block_size": 2048, "max_block_count": 4}
+        server.offer["entropy_types"] = ["processed", "raw"]
+        server.requests, server.reply, server.produce = [], None, os.urandom
+        server.spec = f"qrng-api:https://127.0.0.1:{server.server_port}/q/v1/"
+        server.settings = {"upstream_ca": tmp_path / "ca.pem", "allow_classical": True}
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def source(appliance):
+    (source,) = sources_for(appliance.spec, SourceSettings(**appliance.settings))
+    yield source
+    source.close()
+
+
+@run_async
+async def test_a_server_shares_its_hardware_and_its_quarantine(fifo, tmp_path):
+    with real_server(tmp_path / "state", fifo.spec) as (spec, settings):
+        assert "401" in await refusal(spec, **{**settings, "upstream_token": "wrong"})
+        assert "does not verify" in await refusal(spec, **{**settings, "upstream_ca": None})
+        async with healthy_supply(spec, **settings) as supply:
+            assert "'direct'" in supply.health().sources[0].detail
+            assert await supply.direct(32) not in conditioned(bytes(fifo.sent))  # hashed again
+            fifo.produce = bytes
+            assert "503" in (await until_state(supply, "quarantined")).detail
+            with pytest.raises(Unavailable):
+                await supply.direct(32)
+            fifo.produce = os.urandom
+            await until_state(supply, "healthy")
+
+
+@run_async
+async def test_a_server_without_hardware_is_refused(tmp_path):
+    with real_server(tmp_path / "state", "os") as (spec, settings):
+        assert "only mixed bytes" in await refusal(spec, **settings)
+
+
+@run_async
+async def test_an_appliance_is_health_tested_and_read_sparingly_when_idle(appliance):
+    async with healthy_supply(appliance.spec, **appliance.settings) as supply:
+        assert appliance.requests[0] == {
+            "block_size": 2048,
+            "block_count": 4,
+            "entropy_type": "processed",
+        }
+        await until(lambda: appliance.requests[-1]["block_size"] == 64)
+        appliance.produce = bytes
+        with pytest.raises(Unavailable):
+            for _ in range(20):
+                await supply.direct(65536)
+        assert "repetition" in supply.health().sources[0].detail
+
+
+@run_async
+async def test_a_rate_limit_pauses_reading_without_a_quarantine(appliance):
+    async with healthy_supply(appliance.spec, **appliance.settings) as supply:
+        appliance.reply = (429, {}, 1)
+        asked = len(appliance.requests)
+        await until(lambda: len(appliance.requests) >= asked + 2)
+        assert supply.health().sources[0].failures == 0
+        assert len(await supply.direct(32)) == 32
+
+
+def test_check_waits_out_a_rate_limit(appliance, capsys):
+    appliance.reply = (429, {}, 1)
+    threading.Timer(0.2, setattr, [appliance, "reply", None]).start()
+    ca = str(appliance.settings["upstream_ca"])
+    assert main(["check", appliance.spec, "--upstream-ca", ca, "--allow-classical"]) == 0
+    assert "PASS" in capsys.readouterr().out
+
+
+@run_async
+async def test_an_appliance_is_verified_and_post_quantum_unless_allowed(appliance):
+    spec, settings = appliance.spec, appliance.settings
+    assert "share no key exchange" in await refusal(spec, **{**settings, "allow_classical": False})
+    assert "another name" in await refusal(spec.replace("127.0.0.1", "localhost"), **settings)
+    assert "check the URL" in await refusal(spec.replace("/q/", "/other/"), **settings)
+
+
+@pytest.mark.parametrize("url", ["", "http://127.0.0.1", "https://user:secret@127.0.0.1"])
+@run_async
+async def test_a_url_that_is_not_plain_https_is_refused(url):
+    message = await refusal(f"qrng-api:{url}")
+    assert "https:// URL" in message
+    assert "secret" not in message
+
+
+@pytest.mark.parametrize(
+    ("types", "chosen"), [(["mixed", "direct"], "direct"), (["Mixed", "raw"], "raw"), ([], None)]
+)
+def test_mixed_bytes_are_never_asked_for(appliance, source, types, chosen):
+    appliance.offer["entropy_types"] = types
+    source.open()
+    assert len(source.read(100)) == 100
+    assert appliance.requests[0].get("entropy_type") == chosen
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"entropy_types": "mixed"},
+        {"entropy_types": [1]},
+        {"max_block_size": 1},
+        {"max_block_size": None},
+        {"min_block_count": 1e999},
+    ],
+)
+def test_strange_capabilities_are_refused(appliance, source, fault):
+    appliance.offer.update(fault)
+    with pytest.raises(SourceError, match="does not follow"):
+        source.open()
+
+
+@pytest.mark.parametrize(
+    ("reply", "text"),
+    [
+        ((200, {"entropy": ["AAAA"]}), "did not send"),
+        ((200, {"entropy": []}), "did not send"),
+        ((200, {"entropy": ["not base64!"]}), "does not follow"),
+        ((200, {"entropy": [7]}), "does not follow"),
+        ((200, []), "does not follow"),
+        ((503, {"detail": "line\nbreak"}), r"503: 'line\\nbreak'"),
+        ((302, {}), "302"),
+    ],
+)
+def test_a_bad_reply_gives_no_bytes(appliance, source, reply, text):
+    source.open()
+    appliance.reply = reply
+    with pytest.raises(SourceError, match=text):
+        source.read(100)
