@@ -1,0 +1,183 @@
+"""Requests and cold refills that one `qeaas serve` worker answers, beside baselines.
+
+The contestants take turns in short rounds, and each figure is the median over the rounds.
+`server_busy` near 1 shows that the server, not the load generator, set the pace.
+"""
+
+import shutil
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import coap_load
+from OpenSSL import SSL
+from reporting import make_parser, report
+from serving import HOST, QEAAS, Meter, Server, qeaas_serve, running, simulated_card
+
+from qeaas.client import Client
+from qeaas.client.contexts import for_device
+from qeaas.credentials import Credentials
+from qeaas.tls import algorithms, binding
+from qeaas.tls.channel import Channel
+
+CLIENTS = 16
+
+Figures = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Contestant:
+    name: str
+    pid: int
+    port: int
+    context: SSL.Context | None
+    target: str
+    size: int
+
+
+def measure_requests(who: Contestant, seconds: float) -> Figures:
+    with ExitStack() as stack:
+        links = coap_load.open_links(stack, who.port, who.context, CLIENTS)
+        meter = Meter(who.pid)
+        latencies = coap_load.send_requests(links, who.target, who.size, seconds)
+        figures = meter.rates(len(latencies))
+    latencies.sort()
+    return figures | {
+        "median_ms": 1000 * latencies[len(latencies) // 2],
+        "p99_ms": 1000 * latencies[len(latencies) * 99 // 100],
+        "bytes_per_second": figures["per_second"] * who.size,
+    }
+
+
+def measure_refills(server: Server, context: SSL.Context, seconds: float) -> Figures:
+    meter = Meter(server.pid)
+    return meter.rates(coap_load.send_refills(server.coaps_port, context, CLIENTS, seconds))
+
+
+def handshakes_in_memory(credentials: Credentials, seconds: float) -> float:
+    """The same handshake with no socket, loop or look-up. Only the server's half is timed."""
+    client_context = for_device(credentials)
+    context = binding.new_context(
+        datagram=True,
+        groups=algorithms.POST_QUANTUM_GROUPS,
+        signatures=algorithms.DEVICE_SIGNATURES,
+    )
+    context.set_tls13_ciphersuites(algorithms.DEVICE_SUITES)
+    binding.serve_keys(context, lambda *_: credentials.key or b"")
+    spent, count = 0.0, 0
+    end = time.perf_counter() + seconds
+    while not count or time.perf_counter() < end:
+        client = Channel(client_context, server=False, mtu=coap_load.MTU)
+        client.feed(b"")
+        server = None
+        while server is None or not server.closed:
+            if client.established:
+                client.close()
+            datagram = client.output()
+            start = time.thread_time()
+            server = server or Channel(context, server=True, mtu=coap_load.MTU)
+            server.feed(datagram)
+            answer = server.output()
+            spent += time.thread_time() - start
+            client.feed(answer)
+        start = time.thread_time()
+        del server
+        spent += time.thread_time() - start
+        count += 1
+    return count / spent
+
+
+def start_plain(stack: ExitStack, name: str, target: str, size: int, *command: str) -> Contestant:
+    """Start a server whose last argument is its port, and wait until it answers a CoAP ping."""
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        probe.bind((HOST, 0))
+        port = probe.getsockname()[1]
+    process = stack.enter_context(running(*command, str(port)))
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        probe.settimeout(0.1)
+        while process.poll() is None:
+            probe.sendto(b"\x40\x00\x00\x00", (HOST, port))
+            with suppress(TimeoutError):
+                probe.recv(64)
+                return Contestant(name, process.pid, port, None, target, size)
+    raise SystemExit(f"{name} did not start")
+
+
+def start_baselines(stack: ExitStack) -> list[Contestant]:
+    libcoap = shutil.which("coap-server-notls") or shutil.which("coap-server")
+    if libcoap is None:
+        raise SystemExit("libcoap's coap-server is not installed (Debian: libcoap3-bin)")
+    bare = str(Path(__file__).with_name("bare_aiocoap.py"))
+    return [
+        start_plain(stack, "aiocoap, plain UDP", "/entropy/mixed?n=32", 32, sys.executable, bare),
+        start_plain(stack, "libcoap, plain UDP", "/time", 15, libcoap, "-v", "0", "-A", HOST, "-p"),
+    ]
+
+
+def enroll(state: Path) -> Credentials:
+    command = [*QEAAS, "enroll", "device", "--host", HOST, "--state", str(state)]
+    return Credentials.decode(subprocess.check_output(command, stderr=subprocess.DEVNULL).decode())
+
+
+def medians(rounds: list[Figures]) -> Figures:
+    return {name: statistics.median(row[name] for row in rounds) for name in rounds[0]}
+
+
+def run(stack: ExitStack, rounds: int, seconds: float) -> dict[str, object]:
+    state = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "state"
+    credentials = enroll(state)
+    card = stack.enter_context(simulated_card())
+    server = stack.enter_context(qeaas_serve(state, "--rate", "0", "--source", card))
+    with Client(f"coaps://{HOST}:{server.coaps_port}", credentials=credentials) as client:
+        while client.request("GET", "/entropy/direct").status == 503:
+            time.sleep(0.1)
+    context = for_device(credentials)
+
+    def ours(path: str, size: int) -> Contestant:
+        target = f"/entropy/{path}?n={size}"
+        return Contestant(f"qeaas {path}", server.pid, server.coaps_port, context, target, size)
+
+    contestants = [ours("mixed", 32), *start_baselines(stack)]
+    contestants += [ours(path, size) for path in ("mixed", "direct") for size in (8, 1024)]
+    requests: list[list[Figures]] = [[] for _ in contestants]
+    ratios = []
+    refills = []
+    for _ in range(rounds):
+        for who, rows in zip(contestants, requests, strict=True):
+            rows.append(measure_requests(who, seconds))
+        secured, bare = requests[0][-1], requests[1][-1]
+        refills.append(measure_refills(server, context, seconds))
+        in_memory = handshakes_in_memory(credentials, seconds)
+        ratios.append(
+            {
+                "secured_to_bare": secured["per_second"] / bare["per_second"],
+                "secured_to_bare_by_cpu": secured["per_cpu_second"] / bare["per_cpu_second"],
+                "in_memory_per_cpu_second": in_memory,
+                "refills_to_in_memory": refills[-1]["per_cpu_second"] / in_memory,
+            }
+        )
+    return {
+        "requests": [
+            {"server": who.name, "bytes": who.size, **medians(rows)}
+            for who, rows in zip(contestants, requests, strict=True)
+        ],
+        "cold_refills": [medians(refills)],
+        **medians(ratios),
+    }
+
+
+def main() -> None:
+    args = make_parser(__doc__).parse_args()
+    with ExitStack() as stack:
+        results = run(stack, 1, 0.1) if args.quick else run(stack, 7, 0.5)
+    report(results, as_json=args.json)
+
+
+if __name__ == "__main__":
+    main()
