@@ -3,7 +3,7 @@
 import select
 import socket
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 
 from OpenSSL import SSL
@@ -18,7 +18,10 @@ _URI_PATH, _URI_QUERY = 11, 15
 
 
 class Link:
-    """One client socket: DTLS if it has a context, otherwise plain UDP."""
+    """One client socket: DTLS if it has a context, otherwise plain UDP.
+
+    Its hello is made at once, so that key generation can be kept out of the timing.
+    """
 
     def __init__(self, port: int, context: SSL.Context | None) -> None:
         self.socket = socket.socket(type=socket.SOCK_DGRAM)
@@ -28,15 +31,10 @@ class Link:
         self.sent_at = 0.0
         if self.channel:
             self.channel.feed(b"")
-            self.socket.send(self.channel.output())
 
-    def advance_handshake(self) -> bool:
-        """Take one datagram and answer it. Say whether the handshake is complete."""
-        assert self.channel is not None
-        self.receive()
-        if answer := self.channel.output():
-            self.socket.send(answer)
-        return self.channel.established
+    def flush(self) -> None:
+        if self.channel and (datagram := self.channel.output()):
+            self.socket.send(datagram)
 
     def request(self, options: bytes) -> None:
         self.message_id += 1
@@ -56,7 +54,7 @@ class Link:
         with self.socket:
             if self.channel:
                 self.channel.close()
-                self.socket.send(self.channel.output())
+                self.flush()
 
 
 def encode_options(target: str) -> bytes:
@@ -78,14 +76,25 @@ def _readable(links: Sequence[Link]) -> list[Link]:
     return [link for link in links if link.socket in ready]
 
 
+def _handshakes(links: Sequence[Link], clients: int) -> Iterator[Link]:
+    """Give each link as its handshake completes."""
+    queued = list(links)
+    waiting: list[Link] = []
+    while queued or waiting:
+        while queued and len(waiting) < clients:
+            waiting.append(queued.pop())
+            waiting[-1].flush()
+        for link in _readable(waiting):
+            link.receive()
+            link.flush()
+            if link.channel and link.channel.established:
+                waiting.remove(link)
+                yield link
+
+
 def open_links(stack: ExitStack, port: int, context: SSL.Context | None, count: int) -> list[Link]:
     links = [stack.enter_context(closing(Link(port, context))) for _ in range(count)]
-    waiting = list(links) if context else []
-    while waiting:
-        for link in _readable(waiting):
-            if link.advance_handshake():
-                waiting.remove(link)
-    return links
+    return list(_handshakes(links, count)) if context else links
 
 
 def send_requests(links: Sequence[Link], target: str, size: int, seconds: float) -> list[float]:
@@ -111,21 +120,11 @@ def send_requests(links: Sequence[Link], target: str, size: int, seconds: float)
     return latencies
 
 
-def send_refills(port: int, context: SSL.Context, clients: int, seconds: float) -> int:
-    """Make cold refills, each from a new port, and give their number.
+def send_refills(links: Sequence[Link], clients: int) -> None:
+    """Make a cold refill on each new link, `clients` at a time.
 
     A device sends close_notify with its Finished. OpenSSL's client waits for the ACK first,
     which costs the server two more datagrams and shows that it has admitted the client.
     """
-    end = time.perf_counter() + seconds
-    waiting = [Link(port, context) for _ in range(clients)]
-    count = 0
-    while waiting:
-        for link in _readable(waiting):
-            if link.advance_handshake():
-                link.close()
-                waiting.remove(link)
-                count += 1
-                if time.perf_counter() < end:
-                    waiting.append(Link(port, context))
-    return count
+    for link in _handshakes(links, clients):
+        link.close()

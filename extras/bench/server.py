@@ -56,8 +56,11 @@ def measure_requests(who: Contestant, seconds: float) -> Figures:
 
 
 def measure_refills(server: Server, context: SSL.Context, seconds: float) -> Figures:
+    count = round(1000 * seconds)  # few enough to finish before any hello's timer, at one second
+    links = [coap_load.Link(server.coaps_port, context) for _ in range(count)]
     meter = Meter(server.pid)
-    return meter.rates(coap_load.send_refills(server.coaps_port, context, CLIENTS, seconds))
+    coap_load.send_refills(links, CLIENTS)
+    return meter.rates(count)
 
 
 def handshakes_in_memory(credentials: Credentials, seconds: float) -> float:
