@@ -17,7 +17,6 @@ import pytest
 from qeaas.entropy import SourceError, SourceSettings, open_supply
 
 HERE = Path(__file__).parent
-REPOSITORY = HERE.parents[2]
 BLOCK = 65536
 STUCK, NO_HARDWARE = 1, 2
 

@@ -6,8 +6,7 @@ import subprocess
 import sys
 
 import pytest
-
-from .helpers import REPOSITORY
+from support.commands import REPOSITORY
 
 BENCH = REPOSITORY / "extras" / "bench"
 

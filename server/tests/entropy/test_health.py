@@ -11,7 +11,7 @@ from qeaas.entropy.conditioner import Conditioner
 
 from .helpers import BLOCK, bell_curve, conditioned, noise
 
-seeded = settings(deadline=None, derandomize=True, database=None, max_examples=40)
+few_examples = settings(max_examples=40)
 
 
 def overwrite(data, offset, patch):
@@ -66,7 +66,7 @@ def test_a_sound_source_passes_and_gives_64_bits_more_than_comes_out(claim):
     assert claim <= conditioner.tests.estimate < 8
 
 
-@seeded
+@few_examples
 @given(st.lists(st.integers(0, 4 * BLOCK), max_size=6))
 def test_output_is_sha512_of_all_but_the_last_block_however_reads_are_cut(cuts):
     raw = noise(4 * BLOCK)
@@ -75,7 +75,7 @@ def test_output_is_sha512_of_all_but_the_last_block_however_reads_are_cut(cuts):
     assert b"".join(conditioner.feed(raw[a:b]) for a, b in pieces) == conditioned(raw[:-BLOCK])
 
 
-@settings(seeded, max_examples=300)
+@settings(max_examples=300)
 @given(
     runs=st.lists(st.integers(1, 10), min_size=1, max_size=8),
     block=st.integers(1, 40),
@@ -129,12 +129,17 @@ def test_a_bias_that_the_sample_misses_fails_the_periodic_full_count():
             test.check(bytes(hidden))
 
 
-@seeded
+@few_examples
 @given(period=st.integers(3000, 5 * BLOCK), lead_in=st.integers(0, 2 * BLOCK))
 def test_a_loop_fails_before_any_repeated_byte_is_released(period, lead_in):
     raw = noise(lead_in, 1) + noise(period, 2) * (2 + 3 * BLOCK // period)
     released = released_before_failure(raw, "loop test", claim=5)
     assert len(released) // 64 * 116 <= lead_in + period
+
+
+def test_the_loop_test_raises_no_false_alarm_where_hashes_are_short(monkeypatch):
+    monkeypatch.setattr(health, "hash", lambda piece: hash(piece) & 0xFFFF, raising=False)
+    assert len(Conditioner(7).feed(noise(16 * BLOCK))) == 15 * (BLOCK // 83) * 64
 
 
 def test_a_counter_fails_though_its_values_are_even():

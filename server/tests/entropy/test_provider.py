@@ -6,8 +6,9 @@ import subprocess
 
 import pytest
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
+from support.commands import REPOSITORY
 
-from .helpers import REPOSITORY, conditioned, healthy_supply, run_async, until_state
+from .helpers import conditioned, healthy_supply, run_async, until_state
 
 PROVIDER = REPOSITORY / "extras" / "openssl-provider"
 RAND = ("rand", "32")

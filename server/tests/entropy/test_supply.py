@@ -148,11 +148,14 @@ async def test_an_unplugged_fifo_loses_its_buffer_and_returns(fifo):
 
 
 @run_async
-async def test_a_silent_fifo_is_quarantined_and_returns(fifo, monkeypatch):
+async def test_a_silent_fifo_is_quarantined_unwatched_and_returns(fifo, monkeypatch, caplog):
+    monkeypatch.setattr("qeaas.entropy.feeds.FEED_SECONDS", 600)
     async with healthy_supply(fifo.spec) as supply:
         monkeypatch.setattr(reader, "STALL_SECONDS", 0.3)
+        read = supply.health().sources[0].raw_bytes
+        await until(lambda: supply.health().sources[0].raw_bytes > read)
         fifo.produce = lambda size: b""
-        assert "stalled" in (await until_state(supply, "quarantined")).detail
+        await until(lambda: "quarantined: it has stalled" in caplog.text)
         await assert_only_mixed(supply)
         monkeypatch.setattr(reader, "STALL_SECONDS", 60)
         fifo.produce = os.urandom

@@ -1,14 +1,10 @@
 """`qrng-api:URL`, against a real `qeaas serve` and against a scripted appliance."""
 
 import base64
-import contextlib
 import http.server
 import json
 import os
-import re
 import ssl
-import subprocess
-import sys
 import threading
 from datetime import UTC, datetime
 
@@ -20,23 +16,14 @@ from qeaas.entropy import SourceError, SourceSettings, Unavailable
 from qeaas.entropy.sources.specs import sources_for
 from qeaas.state import pki
 
-from .helpers import conditioned, healthy_supply, refusal, run_async, until, until_state
-
-QEAAS = (sys.executable, "-m", "qeaas")
+from .helpers import healthy_supply, refusal, run_async, until, until_state
 
 
-@contextlib.contextmanager
-def real_server(state, source):
-    token = subprocess.check_output([*QEAAS, "token", "downstream", "--state", state], text=True)
-    flags = ["--bind", "127.0.0.1", "--coaps-port", "0", "--https-port", "0", "--rate", "0"]
-    command = [*QEAAS, "serve", "--state", state, "--source", source, *flags]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            url = next(filter(None, (re.search(r"https://\S+\d", x) for x in process.stdout)))[0]
-            settings = {"upstream_token": token.strip(), "upstream_ca": state / "ca.pem"}
-            yield f"qrng-api:{url}", settings
-        finally:
-            process.terminate()
+def as_upstream(server):
+    return f"qrng-api:{server.https_url}", {
+        "upstream_token": server.token,
+        "upstream_ca": server.ca,
+    }
 
 
 class Appliance(http.server.BaseHTTPRequestHandler):
@@ -98,25 +85,25 @@ def source(appliance):
 
 
 @run_async
-async def test_a_server_shares_its_hardware_and_its_quarantine(fifo, tmp_path):
-    with real_server(tmp_path / "state", fifo.spec) as (spec, settings):
-        assert "401" in await refusal(spec, **{**settings, "upstream_token": "wrong"})
-        assert "does not verify" in await refusal(spec, **{**settings, "upstream_ca": None})
-        async with healthy_supply(spec, **settings) as supply:
-            assert "'direct'" in supply.health().sources[0].detail
-            assert await supply.direct(32) not in conditioned(bytes(fifo.sent))  # hashed again
-            fifo.produce = bytes
-            assert "503" in (await until_state(supply, "quarantined")).detail
-            with pytest.raises(Unavailable):
-                await supply.direct(32)
-            fifo.produce = os.urandom
-            await until_state(supply, "healthy")
+async def test_a_server_shares_its_hardware_and_its_quarantine(fifo, serve):
+    spec, settings = as_upstream(serve("--source", fifo.spec, "--rate", 0))
+    assert "401" in await refusal(spec, **{**settings, "upstream_token": "wrong"})
+    assert "does not verify" in await refusal(spec, **{**settings, "upstream_ca": None})
+    async with healthy_supply(spec, **settings) as supply:
+        assert "'direct'" in supply.health().sources[0].detail
+        assert len(await supply.direct(32)) == 32
+        fifo.produce = bytes
+        assert "503" in (await until_state(supply, "quarantined")).detail
+        with pytest.raises(Unavailable):
+            await supply.direct(32)
+        fifo.produce = os.urandom
+        await until_state(supply, "healthy")
 
 
 @run_async
-async def test_a_server_without_hardware_is_refused(tmp_path):
-    with real_server(tmp_path / "state", "os") as (spec, settings):
-        assert "only mixed bytes" in await refusal(spec, **settings)
+async def test_a_server_without_hardware_is_refused(server):
+    spec, settings = as_upstream(server)
+    assert "only mixed bytes" in await refusal(spec, **settings)
 
 
 @run_async

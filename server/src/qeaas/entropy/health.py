@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from zlib import crc32
 
 from qeaas.entropy.interface import SourceError
 
@@ -135,7 +136,7 @@ class EstimateTest:
 
 
 class LoopTest:
-    """Fails a source that replays any part of its last 16 MiB.
+    """Fails a source that loops, with any period up to 16 MiB.
 
     It remembers a fingerprint at every 512th byte, and looks up those at 512 neighbouring
     bytes near the end of each block. Whatever the period, one of them lines up.
@@ -162,8 +163,9 @@ class LoopTest:
         self._recent.update(marks)
 
     def _fingerprints(self, block: bytes, offsets: range) -> list[int]:
+        """hash() has only 32 bits on some machines, so the CRC adds as many again."""
         width = self._width
-        return [hash(block[offset : offset + width]) for offset in offsets]
+        return [hash(piece := block[at : at + width]) ^ crc32(piece) << 32 for at in offsets]
 
 
 class HealthTests:
