@@ -135,6 +135,7 @@ def test_a_device_revoked_in_mid_handshake_is_not_admitted(rig):
     device = Device(rig.enroll(name="late"))
     finished = device.take(rig.send(device.output()))
     succeeds("revoke", "late", "--state", rig.folder)
+    rig.server.close_revoked()
     device.take(rig.send(finished))
     assert device.channel.closed
     assert not rig.table.open()
@@ -165,6 +166,18 @@ def test_a_device_cannot_pose_as_the_server(rig):
     assert refused(rig, credentials, "certificate verify failed")
     usage = stolen.certificate.extensions.get_extension_for_oid(x509.ExtendedKeyUsage.oid)
     assert list(usage.value) == [x509.ExtendedKeyUsageOID.CLIENT_AUTH]
+
+
+def test_a_client_with_a_key_refuses_a_server_that_shows_a_certificate(make_rig):
+    rig = make_rig(allow_anonymous=True)
+    binding.serve_keys(rig.contexts.coaps, lambda *_: b"")
+    assert refused(rig, rig.enroll(), "certificate verify failed", mtu=500)
+
+
+def test_a_hello_with_no_usable_share_then_one_in_fragments_succeeds(make_rig):
+    """The published Zephyr client's handshake has this shape."""
+    rig = make_rig(allow_anonymous=True)
+    assert rig.serves(rig.connect(unusual_context(groups="X25519:MLKEM512"), mtu=600))
 
 
 def test_a_lost_refusal_is_repeated(rig):

@@ -139,6 +139,11 @@ def test_a_non_confirmable_request_is_answered_once(device):
     assert device.get(token=b"next").token == b"next"
 
 
+def test_a_non_confirmable_request_with_a_bad_option_is_not_answered(device):
+    device.send(device.seal(coap(mtype=aiocoap.NON, if_none_match=True)))
+    assert device.get(token=b"next").token == b"next"
+
+
 def test_only_a_retransmission_to_the_same_peer_repeats_entropy(server, device):
     request = coap()
     first = device.exchange(request).payload

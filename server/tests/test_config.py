@@ -56,7 +56,7 @@ def test_a_flag_overrides_the_file(config):
     "path", ['"new/table"', r'"new\table"', r'"new\\table"', r"'new\table'", r'".\new\table\"']
 )
 def test_windows_habits_change_nothing(config, tmp_path, encoding, newline, path):
-    text = f'# it\'s "ours"{newline}state = {path} # C:\\users{newline}workers = 2{newline}'
+    text = f'# it\'s "ours"{newline}state = {path} # C:\\users{newline}workers =\u00a02{newline}'
     assert read_config(config(text.encode(encoding))) == {
         "state": tmp_path / "new/table",
         "workers": 2,

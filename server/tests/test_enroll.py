@@ -2,11 +2,13 @@
 
 import csv
 import json
+import os
+import subprocess
 from types import SimpleNamespace
 
 import pytest
 from cryptography import x509
-from support.commands import enroll, fails, qeaas, succeeds
+from support.commands import QEAAS, enroll, fails, qeaas, succeeds
 
 from qeaas import network
 from qeaas.cli.device_list import read_names
@@ -37,6 +39,14 @@ def test_certificate_mode_stores_no_device_and_names_the_flag(state):
     assert Credentials.decode(result.out).seed is None
     assert "--allow-anonymous" in result.err
     assert devices(state) == {}
+
+
+def test_before_the_first_start_the_settings_give_the_address(state, tmp_path):
+    (config := tmp_path / "qeaas.toml").write_text('bind = "::1"\ncoaps-port = 7000')
+    result = qeaas("enroll", "early", "--state", state, "--config", config)
+    credentials = Credentials.decode(result.out)
+    assert (credentials.host, credentials.port, credentials.path) == ("::1", 7000, "mixed")
+    assert "--path direct" in result.err
 
 
 def test_an_enrolled_name_is_replaced_only_when_asked(state):
@@ -83,12 +93,21 @@ def test_an_unprintable_name_is_refused(state, name):
         (("--host", "192.168.1.256"), "IP address"),
         (("--port", "0"), "1 to 65535"),
         (("--key-type", "ecdsa"), "--mode mutual"),
+        (("--pem",), "--mode mutual"),
         (("--small", "--mode", "mutual"), "--mode key"),
     ],
 )
 def test_a_bad_flag_enrolls_nothing(state, flags, text):
     assert text in fails("enroll", "board", "--state", state, *flags)
     assert not state.exists()
+
+
+def test_names_are_listed_in_any_locale(state):
+    enroll(state, name="caf\u00e9")
+    environment = {**os.environ, "PYTHONIOENCODING": "ascii"}
+    assert b"caf\\xe9" in subprocess.check_output(
+        [*QEAAS, "devices", "--state", state], env=environment
+    )
 
 
 def test_a_sketch_that_refuses_its_files_enrolls_nothing(state, tmp_path):
@@ -145,6 +164,7 @@ def test_a_list_is_enrolled_whole_or_not_at_all(state, tmp_path):
         b"# ground floor\nhall\r007\r",
         b'"hall",\n"007",\n,\n',
         b"Name\nhall\n007\n",
+        b"```csv\nname,room\nhall,1\n007,2\n```\n",
         b'room,name\n"1, left",hall\n2,007\n',
         b"Our devices\n\nRoom;Device name;\n1;hall;\n;;\n2;007;\n",
         b"sep=\t\nname\troom\nhall\t1\nname\troom\n007\t2\n",

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec, mldsa
 from cryptography.hazmat.primitives.serialization import Encoding
-from support.commands import LOOPBACK, eventually, fails
+from support.commands import LOOPBACK, eventually, fails, succeeds
 from support.web import RawHttps, http
 
 from qeaas.client import Client, ClientError, Refused
@@ -90,6 +90,14 @@ def test_a_client_certificate_works_until_it_is_revoked(server, key_type):
             client.fetch()
         with pytest.raises(ClientError, match="revoked"):
             client.fetch()
+
+
+def test_a_client_certificate_comes_as_pem_too(server, tmp_path):
+    flags = ("--mode", "mutual", "--pem", "--state", server.state)
+    (pem := tmp_path / "client.pem").write_text(succeeds("enroll", "firewall", *flags))
+    with RawHttps(server, pem=pem) as connection:
+        connection.send(b"GET /health HTTP/1.0\r\n\r\n")
+        assert connection.read_to_end().startswith(b"HTTP/1.1 200")
 
 
 def test_ml_dsa_goes_to_clients_that_offer_it_and_ecdsa_to_the_rest(server):

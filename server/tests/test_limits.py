@@ -78,9 +78,13 @@ def test_one_address_holds_only_a_few_handshakes(rig):
     assert len(rig.table.half_open()) <= 4
 
 
-def test_a_busy_server_sheds_strangers_and_serves_enrolled_keys(rig):
-    assert rig.send(Device(unusual_context()).output(), busy=True) == []
-    assert rig.send(Device(rig.enroll()).output(), busy=True)
+@pytest.mark.parametrize("replayed", [False, True])
+def test_a_batch_sheds_a_flood_and_still_answers_other_devices(rig, replayed):
+    flood = Device(rig.enroll() if replayed else unusual_context()).output()
+    answers = []
+    for n, hello in enumerate(flood * 100 + Device(rig.enroll()).output()):
+        rig.server.receive(hello, elsewhere(n), lambda _, n=n: answers.append(n), rig.now)
+    assert answers == [*range(32), 100]
 
 
 def test_a_full_table_closes_anonymous_then_quiet_connections(make_rig):

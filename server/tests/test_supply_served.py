@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -132,8 +133,9 @@ def test_workers_share_one_rate_replace_their_dead_and_stop_on_ctrl_c(serve, tmp
 
 
 def test_workers_end_with_a_killed_parent(serve):
-    server = serve("--workers", 2)
-    workers = workers_of(server)
-    assert len(workers) == 2
-    server.stop(signal.SIGKILL)
-    eventually(lambda: not any(map(running, workers)))
+    with tempfile.TemporaryDirectory() as short:
+        server = serve("--workers", 2, "--local-socket", f"{short}/entropy")
+        workers = workers_of(server)
+        assert len(workers) == 2
+        server.stop(signal.SIGKILL)
+        eventually(lambda: not any(map(running, workers)))

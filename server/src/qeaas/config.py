@@ -24,7 +24,7 @@ class ConfigError(QeaasError):
 
 def read_config(path: Path) -> dict[str, Any]:
     """Give the settings that the file names. Its relative paths start from its own folder."""
-    text = read_text(path)
+    text = read_text(path).replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a web page
     try:
         table = tomllib.loads(_STRING.sub(_keep_backslashes, text))
     except (ValueError, RecursionError) as error:

@@ -30,11 +30,12 @@ class Rig:
     def enroll(self, *flags, name=None):
         return enroll(self.folder, *flags, name=name)
 
-    def send(self, datagrams, address=HERE, **options):
+    def send(self, datagrams, address=HERE):
         """Give what the server has sent to `address` since the last call."""
         outbox = self._sent.setdefault(address, [])
+        self.server.start_batch()
         for datagram in datagrams:
-            self.server.receive(datagram, address, outbox.append, self.now, **options)
+            self.server.receive(datagram, address, outbox.append, self.now)
         sent = outbox[:]
         outbox.clear()
         return sent

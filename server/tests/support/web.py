@@ -10,8 +10,13 @@ from .device import unusual_context
 
 
 class RawHttps:
-    def __init__(self, server, groups="X25519MLKEM768", signatures=algorithms.WEB_SIGNATURES):
+    def __init__(
+        self, server, groups="X25519MLKEM768", signatures=algorithms.WEB_SIGNATURES, pem=None
+    ):
         context = unusual_context(groups=groups, signatures=signatures, datagram=False)
+        if pem:
+            context.use_certificate_file(pem)
+            context.use_privatekey_file(pem)
         self.channel = Channel(context, server=False)
         self.socket = socket.create_connection(("127.0.0.1", server.https_port), PATIENCE)
         self.received = b""

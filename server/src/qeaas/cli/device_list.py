@@ -57,7 +57,9 @@ def _cells(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _rows(lines: list[str], start: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    kept = "\n".join("" if line.lstrip().startswith("#") else line for line in lines[start:])
+    kept = "\n".join(
+        "" if line.lstrip().startswith(("#", "```")) else line for line in lines[start:]
+    )
     reader = csv.reader(io.StringIO(kept), delimiter=delimiter, skipinitialspace=True)
     try:
         for row in reader:

@@ -7,12 +7,13 @@ from collections.abc import Callable
 from functools import partial
 
 from qeaas.cli.device_list import read_names
-from qeaas.cli.options import add_settings, open_state, typed
+from qeaas.cli.options import add_settings, expected_server, open_state, typed
 from qeaas.credentials import GROUPS, PATHS, Credentials
 from qeaas.errors import QeaasError
 from qeaas.network import authority, is_wildcard, lan_addresses
 from qeaas.settings import file_path, host_name, whole_number
-from qeaas.state.enrolment import Enroller, device_name
+from qeaas.sketch import prepare
+from qeaas.state.enrolment import Enroller, as_pem, device_name
 from qeaas.state.folder import State
 from qeaas.state.registry import Device
 
@@ -35,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--path", choices=PATHS, help="(default: direct if the server has a hardware source)")
     add("--group", choices=GROUPS, help=f"key exchange (default: {GROUPS[0]})")
     add("--small", action="store_true", help="build the sketch for an enrolled key only")
+    add("--pem", action="store_true", help="print a mutual certificate and its key, as for curl")
     add("--force", action="store_true", help="replace an enrolled name and real credentials")
     add_settings(parser, ["state", "ca_algorithm"])
 
@@ -50,11 +52,13 @@ def run(args: argparse.Namespace) -> int:
             try:
                 deliver()
                 sys.stdout.flush()
-            except (OSError, UnicodeError) as error:
+            except OSError as error:
                 raise QeaasError(
                     f"Cannot write the credentials, so nothing was enrolled: {error}."
                 ) from None
-    _report(args, enroller, names)
+        _report(args, enroller, names)
+        if not (args.path or state.last_served()):
+            _say("The server has not run yet. If it will have a QRNG, enroll with --path direct.")
     return 0
 
 
@@ -65,6 +69,9 @@ def _check_combination(args: argparse.Namespace) -> None:
             args.list and args.mode == "certificate"
         ),
         "--key-type needs --mode mutual": args.key_type and args.mode != "mutual",
+        "--pem needs --mode mutual, and neither --list nor --sketch": (
+            args.pem and (args.mode != "mutual" or args.list or args.sketch)
+        ),
         "--small needs --sketch and --mode key": (
             args.small and (args.mode != "key" or not args.sketch)
         ),
@@ -75,7 +82,7 @@ def _check_combination(args: argparse.Namespace) -> None:
 
 
 def _enroller(args: argparse.Namespace, state: State) -> Enroller:
-    served = state.last_served()
+    served = expected_server(args, state)
     host = args.host or (None if is_wildcard(served.bind) else served.bind)
     host = host or next(iter(lan_addresses()), None)
     if host is None:
@@ -102,9 +109,9 @@ def _delivery(
 ) -> Callable[[], object]:
     """Check that the credentials can be handed over, and give the step that does it."""
     if args.sketch:
-        from qeaas.sketch import prepare
-
         return prepare(args.sketch, credentials[0], small=args.small, force=args.force).write
+    if args.pem:
+        return partial(print, as_pem(credentials[0]), end="")
     if not args.list:
         return partial(print, credentials[0].encode())
     rows = [("name", "credentials"), *zip(names, map(Credentials.encode, credentials), strict=True)]
@@ -112,15 +119,20 @@ def _delivery(
 
 
 def _report(args: argparse.Namespace, enroller: Enroller, names: list[str]) -> None:
-    say = partial(print, file=sys.stderr)
     where = f"coaps://{authority(enroller.host, enroller.port)}, on the {enroller.path} path"
     if args.mode == "certificate":
-        say(f"Made credentials that any number of boards may share, for {where}.")
-        say("No device is stored: the server needs --allow-anonymous.")
+        _say(f"Made credentials that any number of boards may share, for {where}.")
+        _say("No device is stored: the server needs --allow-anonymous.")
     else:
-        say(f"Enrolled {f'{len(names)} devices' if args.list else repr(names[0])} for {where}.")
-        say("The credentials are secret, are for one board each, and cannot be shown again.")
+        _say(f"Enrolled {f'{len(names)} devices' if args.list else repr(names[0])} for {where}.")
+        _say("The credentials are secret, are for one board each, and cannot be shown again.")
     if enroller.host in ("localhost", "::1") or enroller.host.startswith("127."):
-        say("That address works only on this machine. For a real board, give --host.")
+        _say("That address works only on this machine. For a real board, give --host.")
     if args.sketch:
-        say(f"Wrote qentropy_credentials.h and build_opt.h in {args.sketch}. Now build the sketch.")
+        _say(
+            f"Wrote qentropy_credentials.h and build_opt.h in {args.sketch}. Now build the sketch."
+        )
+
+
+def _say(text: str) -> None:
+    print(text, file=sys.stderr)

@@ -7,7 +7,7 @@ from typing import Any
 
 from qeaas.config import FIELDS, read_config
 from qeaas.settings import Parser, Settings, file_path
-from qeaas.state.folder import State
+from qeaas.state.folder import LastServed, State
 
 _PREFIX = "setting_"
 
@@ -55,3 +55,11 @@ def settings_from(args: argparse.Namespace) -> Settings:
 def open_state(args: argparse.Namespace) -> closing[State]:
     settings = settings_from(args)
     return closing(State(settings.state, settings.ca_algorithm))
+
+
+def expected_server(args: argparse.Namespace, state: State) -> LastServed:
+    """How the server last ran, or, before its first start, how the settings would run it."""
+    settings = settings_from(args)
+    return state.last_served() or LastServed(
+        settings.bind, settings.coaps_port, settings.https_port, has_hardware=False
+    )

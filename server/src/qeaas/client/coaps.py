@@ -48,11 +48,14 @@ class CoapsConnection:
             self._receive(min(_TIMER_STEP, time_left(deadline)))
             self._channel.retransmit_if_due()
         path, _, query = target.partition("?")
-        options = {"uri_path": path.split("/")[1:], "uri_query": query.split("&") if query else []}
+        options: dict[str, Any] = {
+            "uri_path": path.split("/")[1:],
+            "uri_query": query.split("&") if query else [],
+        }
         reply = self._exchange(options, deadline)
         payload = reply.payload
         while (block := reply.opt.block2) and block.more:
-            options["block2"] = (block.block_number + 1, False, block.size_exponent)  # type: ignore[assignment]
+            options["block2"] = (block.block_number + 1, False, block.size_exponent)
             reply = self._exchange(options, deadline)
             payload += reply.payload
         if reply.code.is_successful():

@@ -1,5 +1,6 @@
 """The DTLS server: datagrams and time in, datagrams and decrypted messages out."""
 
+from collections import Counter
 from collections.abc import Callable
 
 from qeaas.coap.peer import Peer, Send
@@ -14,7 +15,9 @@ from qeaas.tls.hello import Hello, inspect
 
 _UNKNOWN_PSK_IDENTITY = 115  # RFC 8446 section 6.2
 _PEERS_AT_AN_ADDRESS = 4
-_MAX_RECORDS = 1 << 23  # under AES-CCM's limit for one key (RFC 9147 section 4.5.3)
+# For each key identity, and for all hellos with none. So a flood is shed before it costs much.
+_HELLOS_A_BATCH = 32
+_MAX_RECORDS = 1 << 24  # under AES-GCM's limit for one key (RFC 9147 section 4.5.3)
 
 
 class DtlsServer:
@@ -33,12 +36,13 @@ class DtlsServer:
         self._gate = gate
         self._deliver = deliver
         self._queue_size = settings.max_handshakes // 2
+        self._hellos: Counter[bytes | None] = Counter()
 
-    def receive(
-        self, datagram: bytes, address: Address, send: Send, now: float, *, busy: bool = False
-    ) -> bool:
-        """Take a datagram, and say whether it was a stranger's hello. `busy` sheds those."""
-        stranger = False
+    def start_batch(self) -> None:
+        """To be called before each run of datagrams that is read without a pause."""
+        self._hellos.clear()
+
+    def receive(self, datagram: bytes, address: Address, send: Send, now: float) -> None:
         touched: list[Peer] = []
         for record in records.split(datagram):
             peers = self.table.at(address)
@@ -50,17 +54,15 @@ class DtlsServer:
             elif hello := inspect(record):
                 if known := [peer for peer in peers if peer.random == hello.random]:
                     self._feed_plaintext(known[0], record, hello, now)
-                elif hello.sequence == 0 and not stranger:
-                    stranger = self._greet(
-                        Attempt("coaps", address, now), record, hello, send, busy
-                    )
+                elif hello.sequence == 0:
+                    self._greet(Attempt("coaps", address, now), record, hello, send)
+                    break  # one datagram pays for one handshake
             elif peers:
                 self._feed_plaintext(peers[0], record, None, now)
         # After the whole datagram, so that Finished with close_notify behind it gets no ACK.
         for peer in touched:
             if peer.client and not peer.channel.closed:
                 peer.flush()
-        return stranger
 
     def send(self, peer: Peer, message: bytes) -> None:
         if peer.channel.closed:
@@ -93,40 +95,41 @@ class DtlsServer:
                 self._close(peer)
 
     def close_revoked(self) -> None:
-        for peer in list(self.table.enrolled):
+        """To be called when the registry has changed. Handshakes under way are refused too."""
+        for peer in [*self.table.half_open(), *self.table.enrolled]:
             try:
-                assert peer.client is not None
-                self._gate.confirm(peer.client)
+                self._gate.confirm(peer.attempt.client)
             except Denied as denied:
-                self._gate.report(peer.attempt, denied)
-                self._close(peer)
+                peer.attempt.denied = denied.with_traceback(None)
+                if peer.client:
+                    self._gate.report(peer.attempt, denied)
+                    self._close(peer)
 
     def close_all(self) -> None:
         for peer in self.table.open():
             self._close(peer)
 
-    def _greet(self, attempt: Attempt, record: bytes, hello: Hello, send: Send, busy: bool) -> bool:
-        """Start a handshake, and say whether it is with a stranger."""
+    def _greet(self, attempt: Attempt, record: bytes, hello: Hello, send: Send) -> None:
+        self._hellos[hello.identity] += 1
+        if self._hellos[hello.identity] > _HELLOS_A_BATCH:
+            self._gate.refuse(attempt, Denied("overload", "too many hellos are waiting"))
+            return
         if hello.identity is not None:
             self._gate.claim_key(attempt, hello.identity)
         if attempt.denied:
             self._gate.refuse(attempt, attempt.denied)
             if attempt.denied.result != "error":  # the device should try again, not give up
                 send(records.fatal_alert(_UNKNOWN_PSK_IDENTITY, record))
-            return True
+            return
+        peer = Peer(self._contexts.coaps, attempt, hello.random, self._settings.mtu, send)
         # The answer to a key is smaller than its hello, so that address needs no validation.
         trusted = attempt.key is not None and len(self.table.proven) < self._queue_size
-        if busy and attempt.key is None:
-            self._gate.refuse(attempt, Denied("overload", "too many hellos are waiting"))
-            return True
-        peer = Peer(self._contexts.coaps, attempt, hello.random, self._settings.mtu, send)
         if not trusted:
             peer.require_cookie()
         self._make_way(attempt.address)
         self.table.place(peer, self.table.proven if trusted else self.table.unproven)
         self._feed(peer, record, hello, attempt.started)
         self._trim()
-        return attempt.key is None
 
     def _make_way(self, address: Address) -> None:
         """Older handshakes at this address fall silent, but a stray hello does not end them."""

@@ -38,6 +38,7 @@ _UNDERSTOOD = _REPEATABLE | {
     _Option.PROXY_URI,
     _Option.PROXY_SCHEME,
 }
+_SUPPRESS_ALL = 26  # RFC 7967, which is how aiocoap is told to send nothing
 _NO_PROXY = "this server forwards nothing"
 
 
@@ -70,11 +71,19 @@ class Site:
             reply, response = await self._render(request.remote.client, request)
         except Refusal as refusal:
             reply = refusal.reply
-            code = reply.status // 100 << 5 | reply.status % 100
-            response = aiocoap.Message(code=code, payload=reply.body[: self._room])
-            response.opt.max_age = reply.retry_after
+            response = self._error(request, reply)
         self._routes.record("coaps", reply, started)
         pipe.add_response(response, is_last=True)
+
+    def _error(self, request: Any, reply: Reply) -> Any:
+        code = reply.status // 100 << 5 | reply.status % 100
+        response = aiocoap.Message(code=code, payload=reply.body[: self._room])
+        response.opt.max_age = reply.retry_after
+        if response.code is aiocoap.REQUEST_ENTITY_TOO_LARGE:
+            response.opt.size1 = LARGEST_REQUEST
+        if response.code is aiocoap.BAD_OPTION and request.mtype is aiocoap.NON:
+            response.opt.no_response = _SUPPRESS_ALL  # rejected, not answered (section 5.4.1)
+        return response
 
     async def _render(self, client: Client, request: Any) -> tuple[Reply, Any]:
         options = _options(request)

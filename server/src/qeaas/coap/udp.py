@@ -12,8 +12,7 @@ from qeaas.network import Address
 _LARGEST_DATAGRAM = 4096
 _ANCILLARY_SPACE = 64
 _BATCH = 256
-# In a flood, hellos with no known key get this share of a batch, and the rest go to devices.
-_STRANGERS_A_BATCH = 32
+_TRUNCATED = int(socket.MSG_TRUNC)
 
 
 class UdpEndpoint:
@@ -30,7 +29,7 @@ class UdpEndpoint:
         self._server.close_all()
 
     def _read(self) -> None:
-        strangers = 0
+        self._server.start_batch()
         for _ in range(_BATCH):
             try:
                 data, local, flags, address = self._socket.recvmsg(
@@ -38,10 +37,9 @@ class UdpEndpoint:
                 )
             except OSError:
                 return
-            if not flags & int(socket.MSG_TRUNC):
+            if not flags & _TRUNCATED:
                 send = functools.partial(self._send, local, address)
-                busy = strangers >= _STRANGERS_A_BATCH
-                strangers += self._server.receive(data, address, send, time.monotonic(), busy=busy)
+                self._server.receive(data, address, send, time.monotonic())
 
     def _send(self, local: list[Any], address: Address, datagram: bytes) -> None:
         try:  # noqa: SIM105 - contextlib.suppress costs as much as the call

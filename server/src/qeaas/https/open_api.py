@@ -5,13 +5,11 @@ import json
 from datetime import UTC, datetime
 
 from qeaas.credentials import PATHS
-from qeaas.entropy import MAX_DIRECT, Health
+from qeaas.entropy import MAX_DIRECT, Health, SourceHealth
 from qeaas.service.gate import Client
 from qeaas.service.routes import MAX_BYTES, Refusal, Reply, Routes, json_reply
 
 MAX_BLOCKS = MAX_DIRECT // MAX_BYTES
-
-_TEST_TYPE = "nist_90b"
 
 
 def capabilities(health: Health) -> Reply:
@@ -24,7 +22,7 @@ def capabilities(health: Health) -> Reply:
                 "max_block_count": MAX_BLOCKS,
                 "entropy_types": _entropy_types(health),
             },
-            "healthtest": {"test_types": [_TEST_TYPE] if health.has_hardware else []},
+            "healthtest": {"test_threshold": [_test(source) for source in health.sources]},
             "source_count": len(health.sources),
         }
     )
@@ -32,12 +30,7 @@ def capabilities(health: Health) -> Reply:
 
 def healthtest(health: Health) -> Reply:
     results = [
-        {
-            "test_type": _TEST_TYPE,
-            "test_result": float(source.state == "healthy"),
-            "time_stamp": datetime.fromtimestamp(source.checked_at, UTC).isoformat("T", "seconds"),
-            "source": source.name,
-        }
+        {**_test(source), "test_result": float(source.state == "healthy")}
         for source in health.sources
     ]
     return json_reply({"test_result": results})
@@ -58,6 +51,11 @@ async def entropy(routes: Routes, client: Client, body: bytes) -> Reply:
     data = await routes.draw(client, origin, size * count)
     blocks = [base64.b64encode(data[at : at + size]).decode() for at in range(0, len(data), size)]
     return json_reply({"entropy": blocks})
+
+
+def _test(source: SourceHealth) -> dict[str, str]:
+    time_stamp = datetime.fromtimestamp(source.checked_at, UTC).isoformat("T", "seconds")
+    return {"test_type": "nist_90b", "time_stamp": time_stamp, "source": source.name}
 
 
 def _entropy_types(health: Health) -> list[str]:

@@ -8,6 +8,7 @@ import signal
 import socket
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -66,6 +67,7 @@ class _Child:
     def start(self) -> None:
         self._pipe, theirs = _PROCESSES.Pipe()
         process = _PROCESSES.Process(target=_main, args=(self._assignment, theirs))
+        resource_tracker.ensure_running()  # its first start would undo the mask
         # The child inherits the mask, and so cannot be interrupted while it is still importing.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         try:

@@ -51,7 +51,8 @@ async def serve(settings: Settings, announce: Callable[[LastServed, Health], Non
             worker.state.record_served(served)
         except StateError as error:  # a full or read-only disk is no reason to stop serving
             log.warning("%s", error)
-        announce(served, supply.health())
+        with contextlib.suppress(OSError):  # nor is an output that nobody reads
+            announce(served, supply.health())
         await stop.wait()
 
 

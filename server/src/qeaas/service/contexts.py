@@ -3,7 +3,7 @@
 import hmac
 import logging
 import secrets
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from cryptography import x509
@@ -37,7 +37,7 @@ class Contexts:
     def renew_if_due(self, now: datetime) -> None:
         """Renew after a third of the lifetime or a step back of the clock; follow --https-cert."""
         age = now - self._issued
-        if due := not -pki.SERVER_LIFETIME / 90 < age < pki.SERVER_LIFETIME / 3:
+        if due := not -timedelta(days=1) < age < pki.SERVER_LIFETIME / 3:
             self._issue(now)
             log.info("Renewed the server's certificates")
         pem = self._read_operator_pem()
@@ -109,10 +109,7 @@ def _present_pem(context: SSL.Context, chain_pem: bytes, key_pem: bytes) -> None
     context.use_certificate(leaf)
     for certificate in intermediates:
         context.add_extra_chain_cert(certificate)
-    der = key.private_bytes(
-        Encoding.DER, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    )
-    binding.use_private_key(context, der)
+    binding.use_private_key(context, pki.export_key(key, Encoding.DER))
     context.check_privatekey()
 
 

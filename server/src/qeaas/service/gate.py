@@ -111,7 +111,6 @@ class Gate:
         # Over HTTPS a token may still come with each request.
         if client.anonymous and attempt.protocol == "coaps" and not self._settings.allow_anonymous:
             raise Denied("anonymous", _NEEDS_ENROLMENT)
-        self.confirm(client)
         self._metrics.add("handshakes_total", attempt.protocol, attempt.mode, "ok")
         elapsed = time.monotonic() - attempt.started
         self._metrics.observe("handshake_seconds", attempt.protocol, seconds=elapsed)
@@ -130,9 +129,9 @@ class Gate:
             return OPERATOR
         return _client_of(self._enrolled("token", hash_token(token)))
 
-    def confirm(self, client: Client) -> None:
+    def confirm(self, client: Client | None) -> None:
         """Raise `Denied` if the client has been revoked or replaced since it claimed its name."""
-        if client.device:
+        if client and client.device:
             self._enrolled(client.device.mode, client.device.identity)
 
     def refuse(self, attempt: Attempt, cause: Exception) -> None:

@@ -8,7 +8,8 @@ import unicodedata
 from dataclasses import dataclass
 from functools import partial
 
-from cryptography.hazmat.primitives.serialization import Encoding
+from cryptography import x509
+from cryptography.hazmat.primitives.serialization import Encoding, load_der_private_key
 
 from qeaas.credentials import SECRET_BYTES, Credentials
 from qeaas.errors import QeaasError
@@ -66,6 +67,13 @@ class Enroller:
     def _trusting_ca(self) -> partial[Credentials]:
         ca = self.ca.certificate.public_bytes(Encoding.DER)
         return partial(self._credentials(), name=pki.SERVER_NAME, ca=ca)
+
+
+def as_pem(credentials: Credentials) -> str:
+    """Give a device's certificate and key as other TLS clients read them."""
+    certificate = x509.load_der_x509_certificate(credentials.cert or b"")
+    key = load_der_private_key(credentials.certkey or b"", password=None)
+    return (certificate.public_bytes(Encoding.PEM) + pki.export_key(key, Encoding.PEM)).decode()
 
 
 def new_token(name: str) -> tuple[Device, str]:

@@ -17,7 +17,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, load_pem_priv
 from qeaas.credentials import SECRET_BYTES
 from qeaas.state import pki
 from qeaas.state.files import write_atomically
-from qeaas.state.registry import Registry, StateError
+from qeaas.state.registry import COMMAND_PATIENCE, Registry, StateError
 
 OPERATOR_ID = "operator0"
 """The PSK identity of `qeaas fetch`. Longer than any device's, so it is never issued."""
@@ -29,16 +29,18 @@ _LAST_SERVED_VERSION = 1
 class LastServed:
     """How the server last ran, from which `enroll` and `fetch` take their defaults."""
 
-    bind: str = "::"
-    coaps_port: int = 5684
-    https_port: int = 4433
-    has_hardware: bool = False
+    bind: str
+    coaps_port: int
+    https_port: int
+    has_hardware: bool
 
 
 class State:
     """`ca_algorithm` counts only when the folder is new. `patience` is for SQLite's lock."""
 
-    def __init__(self, path: Path, ca_algorithm: str | None = None, patience: float = 30) -> None:
+    def __init__(
+        self, path: Path, ca_algorithm: str | None = None, patience: float = COMMAND_PATIENCE
+    ) -> None:
         self.path = path
         with self._explained():
             path.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -67,14 +69,14 @@ class State:
     def operator_token(self) -> str:
         return hmac.digest(self._operator_secret, b"qeaas operator token", "sha256").hex()
 
-    def last_served(self) -> LastServed:
+    def last_served(self) -> LastServed | None:
         try:
             stored = json.loads((self.path / "served.json").read_bytes())
             if stored.pop("version") == _LAST_SERVED_VERSION:
                 return LastServed(**stored)
         except (OSError, ValueError, TypeError, KeyError, AttributeError):
             pass  # these are only defaults, and the next start writes them again
-        return LastServed()
+        return None
 
     def record_served(self, served: LastServed) -> None:
         stored = {"version": _LAST_SERVED_VERSION, **dataclasses.asdict(served)}

@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, mldsa
+from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 PrivateKey = mldsa.MLDSA44PrivateKey | mldsa.MLDSA65PrivateKey | ec.EllipticCurvePrivateKey
@@ -31,7 +32,7 @@ def generate_key(algorithm: str) -> PrivateKey:
     return _GENERATORS[algorithm]()
 
 
-def export_key(key: PrivateKey, encoding: serialization.Encoding) -> bytes:
+def export_key(key: PrivateKeyTypes, encoding: serialization.Encoding) -> bytes:
     return key.private_bytes(
         encoding, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
     )

@@ -11,6 +11,8 @@ from typing import Literal, NamedTuple
 from qeaas.errors import QeaasError
 
 SCHEMA_VERSION = 1
+COMMAND_PATIENCE = 30.0
+"""Seconds to wait for another process's lock."""
 Mode = Literal["key", "mutual", "token"]
 
 _SCHEMA = """
@@ -24,7 +26,7 @@ CREATE TABLE devices (
 )
 """
 _SELECT = "SELECT name, mode, identity, key, enrolled, revoked FROM devices"
-_VALUES = "INTO devices (name, mode, identity, key, enrolled, revoked) VALUES (?, ?, ?, ?, ?, ?)"
+_INSERT = "INSERT INTO devices VALUES (?, ?, ?, ?, ?, ?)"
 
 
 class StateError(QeaasError):
@@ -51,7 +53,7 @@ class Registry:
 
     def __init__(self, path: Path, prepare: Callable[[], None], patience: float) -> None:
         self._path = path
-        self._patience = patience
+        self._patience = COMMAND_PATIENCE
         if not path.exists():
             os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
         self._connect()
@@ -63,6 +65,8 @@ class Registry:
                     self._run(f"PRAGMA user_version = {SCHEMA_VERSION}")
         if self._version() != SCHEMA_VERSION:
             raise StateError(f"{path} was written by a newer qeaas. Upgrade qeaas.")
+        self._patience = patience
+        self._connect()
         self._seen = self._revision()
 
     def close(self) -> None:
@@ -140,7 +144,7 @@ class Registry:
 
     def _exchange(self, old: Sequence[Device], new: Sequence[Device]) -> None:
         self._db.executemany("DELETE FROM devices WHERE name = ?", [(d.name,) for d in old])
-        self._db.executemany(f"INSERT {_VALUES}", new)
+        self._db.executemany(_INSERT, new)
 
     def _run(self, statement: str, *values: object) -> list[sqlite3.Row]:
         try:

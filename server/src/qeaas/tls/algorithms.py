@@ -13,7 +13,7 @@ WEB_SIGNATURES = (
 )
 
 # An external pre-shared key is bound to one hash (RFC 8446 4.2.11), and ours is SHA-256.
-DEVICE_SUITES = b"TLS_AES_128_GCM_SHA256:TLS_CHACHA20_POLY1305_SHA256:TLS_AES_128_CCM_SHA256"
+DEVICE_SUITES = b"TLS_AES_128_GCM_SHA256:TLS_CHACHA20_POLY1305_SHA256"
 
 
 def is_post_quantum(group: str | None) -> bool:

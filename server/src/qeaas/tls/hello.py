@@ -1,11 +1,13 @@
 """A look at a ClientHello before any state is spent on it. OpenSSL alone decides what is valid."""
 
+import struct
 from typing import NamedTuple
 
 from qeaas.tls.records import HANDSHAKE, PLAINTEXT_HEADER
 
 _CLIENT_HELLO = 1
 _PRE_SHARED_KEY = 41
+_EXTENSION = struct.Struct("!HH")
 _BODY = PLAINTEXT_HEADER + 12  # after the handshake header of RFC 9147 section 5.2
 _RANDOM = slice(_BODY + 2, _BODY + 34)
 
@@ -36,20 +38,13 @@ def inspect(record: bytes) -> Hello | None:
 def _first_identity(record: bytes) -> bytes | None:
     position = _RANDOM.stop
     for width in (1, 1, 2, 1):  # session id, legacy cookie, cipher suites, compression
-        _, position = _vector(record, position, width)
-    extensions, _ = _vector(record, position, 2)
-    position = 0
-    while position < len(extensions):
-        kind = int.from_bytes(extensions[position : position + 2])
-        content, position = _vector(extensions, position + 2, 2)
+        position += width + int.from_bytes(record[position : position + width])
+    position += 2  # the length of the extensions, which run to the end of the record
+    while position + _EXTENSION.size <= len(record):
+        kind, length = _EXTENSION.unpack_from(record, position)
+        position += _EXTENSION.size
         if kind == _PRE_SHARED_KEY:
-            identities, _ = _vector(content, 0, 2)
-            return _vector(identities, 0, 2)[0]
+            start = position + 4  # after the lengths of all the identities and of the first
+            return record[start : start + int.from_bytes(record[start - 2 : start])]
+        position += length
     return None
-
-
-def _vector(data: bytes, position: int, width: int) -> tuple[bytes, int]:
-    """Read a length-prefixed field, cut short where `data` ends; give it and the next position."""
-    start = position + width
-    end = start + int.from_bytes(data[position:start])
-    return data[start:end], end
