@@ -15,6 +15,7 @@ from support.web import RawHttps, http
 
 from qeaas import logs
 from qeaas.client import Client
+from qeaas.client.contexts import for_device
 from qeaas.network import subscriber
 from qeaas.service.rates import SLOTS, Rates
 from qeaas.settings import BURST_SECONDS
@@ -85,6 +86,20 @@ def test_a_batch_sheds_a_flood_and_still_answers_other_devices(rig, replayed):
     for n, hello in enumerate(flood * 100 + Device(rig.enroll()).output()):
         rig.server.receive(hello, elsewhere(n), lambda _, n=n: answers.append(n), rig.now)
     assert answers == [*range(32), 100]
+
+
+def test_a_server_that_keeps_up_sheds_nothing(server):
+    """One identity, with the next hello sent the moment that the last is answered."""
+    context = for_device(server.enroll())
+    devices = [UdpDevice(context, server.coaps_port) for _ in range(100)]
+    hellos = [device.output() for device in devices]
+    for device, hello in zip(devices[:8], hellos, strict=False):
+        device.send(hello)
+    for position, device in enumerate(devices):
+        with device.socket:
+            assert device.socket.recv(2048)
+        if position + 8 < len(devices):
+            devices[position + 8].send(hellos[position + 8])
 
 
 def test_a_full_table_closes_anonymous_then_quiet_connections(make_rig):

@@ -39,7 +39,7 @@ class DtlsServer:
         self._hellos: Counter[bytes | None] = Counter()
 
     def start_batch(self) -> None:
-        """To be called before each run of datagrams that is read without a pause."""
+        """To be called before each run of datagrams that were waiting together."""
         self._hellos.clear()
 
     def receive(self, datagram: bytes, address: Address, send: Send, now: float) -> None:

@@ -1,6 +1,7 @@
 """The UDP socket under the DTLS server."""
 
 import asyncio
+import contextlib
 import functools
 import socket
 import time
@@ -29,20 +30,18 @@ class UdpEndpoint:
         self._server.close_all()
 
     def _read(self) -> None:
+        """Read all that waits before answering any, so that a batch is large only in a backlog."""
+        batch = []
+        with contextlib.suppress(OSError):
+            for _ in range(_BATCH):
+                batch.append(self._socket.recvmsg(_LARGEST_DATAGRAM, _ANCILLARY_SPACE))
         self._server.start_batch()
-        for _ in range(_BATCH):
-            try:
-                data, local, flags, address = self._socket.recvmsg(
-                    _LARGEST_DATAGRAM, _ANCILLARY_SPACE
-                )
-            except OSError:
-                return
+        for data, local, flags, address in batch:
             if not flags & _TRUNCATED:
                 send = functools.partial(self._send, local, address)
                 self._server.receive(data, address, send, time.monotonic())
 
     def _send(self, local: list[Any], address: Address, datagram: bytes) -> None:
-        try:  # noqa: SIM105 - contextlib.suppress costs as much as the call
+        # A full buffer or a lost route is packet loss, from which the peer recovers.
+        with contextlib.suppress(OSError):
             self._socket.sendmsg([datagram], local, 0, address)
-        except OSError:
-            pass  # a full buffer or a lost route is packet loss, from which the peer recovers
