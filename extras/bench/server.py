@@ -7,7 +7,6 @@ The contestants take turns in short rounds, and each figure is the median over t
 import shutil
 import socket
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -18,7 +17,7 @@ from pathlib import Path
 import coap_load
 from OpenSSL import SSL
 from reporting import make_parser, report
-from serving import HOST, QEAAS, Meter, Server, qeaas_serve, running, simulated_card
+from serving import HOST, Meter, Server, enroll, qeaas_serve, running, simulated_card
 
 from qeaas.client import Client
 from qeaas.client.contexts import for_device
@@ -27,6 +26,7 @@ from qeaas.tls import algorithms, binding
 from qeaas.tls.channel import Channel
 
 CLIENTS = 16
+DEVICES = 100
 
 Figures = dict[str, float]
 
@@ -55,9 +55,9 @@ def measure_requests(who: Contestant, seconds: float) -> Figures:
     }
 
 
-def measure_refills(server: Server, context: SSL.Context, seconds: float) -> Figures:
+def measure_refills(server: Server, devices: list[SSL.Context], seconds: float) -> Figures:
     count = round(1000 * seconds)  # few enough to finish before any hello's timer, at one second
-    links = [coap_load.Link(server.coaps_port, context) for _ in range(count)]
+    links = [coap_load.Link(server.coaps_port, devices[n % len(devices)]) for n in range(count)]
     meter = Meter(server.pid)
     coap_load.send_refills(links, CLIENTS)
     return meter.rates(count)
@@ -123,28 +123,24 @@ def start_baselines(stack: ExitStack) -> list[Contestant]:
     ]
 
 
-def enroll(state: Path) -> Credentials:
-    command = [*QEAAS, "enroll", "device", "--host", HOST, "--state", str(state)]
-    return Credentials.decode(subprocess.check_output(command, stderr=subprocess.DEVNULL).decode())
-
-
 def medians(rounds: list[Figures]) -> Figures:
     return {name: statistics.median(row[name] for row in rounds) for name in rounds[0]}
 
 
 def run(stack: ExitStack, rounds: int, seconds: float) -> dict[str, object]:
     state = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "state"
-    credentials = enroll(state)
+    fleet = enroll(state, DEVICES)
+    credentials = fleet[0]
     card = stack.enter_context(simulated_card())
     server = stack.enter_context(qeaas_serve(state, "--rate", "0", "--source", card))
     with Client(f"coaps://{HOST}:{server.coaps_port}", credentials=credentials) as client:
         while client.request("GET", "/entropy/direct").status == 503:
             time.sleep(0.1)
-    context = for_device(credentials)
+    devices = [for_device(device) for device in fleet]
 
     def ours(path: str, size: int) -> Contestant:
         target = f"/entropy/{path}?n={size}"
-        return Contestant(f"qeaas {path}", server.pid, server.coaps_port, context, target, size)
+        return Contestant(f"qeaas {path}", server.pid, server.coaps_port, devices[0], target, size)
 
     contestants = [ours("mixed", 32), *start_baselines(stack)]
     contestants += [ours(path, size) for path in ("mixed", "direct") for size in (8, 1024)]
@@ -155,7 +151,7 @@ def run(stack: ExitStack, rounds: int, seconds: float) -> dict[str, object]:
         for who, rows in zip(contestants, requests, strict=True):
             rows.append(measure_requests(who, seconds))
         secured, bare = requests[0][-1], requests[1][-1]
-        refills.append(measure_refills(server, context, seconds))
+        refills.append(measure_refills(server, devices, seconds))
         in_memory = handshakes_in_memory(credentials, seconds)
         ratios.append(
             {

@@ -1,5 +1,6 @@
 """Processes for the server-side benchmarks to measure. All listen on loopback only."""
 
+import csv
 import os
 import re
 import subprocess
@@ -10,6 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+from qeaas.credentials import Credentials
 
 QEAAS = (sys.executable, "-m", "qeaas")
 HOST = "127.0.0.1"
@@ -62,6 +65,14 @@ def simulated_card() -> Iterator[str]:
         os.mkfifo(fifo)
         with running("dd", "if=/dev/urandom", f"of={fifo}", "bs=64k", "status=none"):
             yield f"device:{fifo}"
+
+
+def enroll(state: Path, count: int) -> list[Credentials]:
+    names = state.with_name("names.txt")
+    names.write_text("".join(f"device-{number}\n" for number in range(count)))
+    command = [*QEAAS, "enroll", "--list", str(names), "--host", HOST, "--state", str(state)]
+    output = subprocess.check_output(command, stderr=subprocess.DEVNULL, text=True)
+    return [Credentials.decode(row["credentials"]) for row in csv.DictReader(output.splitlines())]
 
 
 @dataclass(frozen=True)

@@ -137,11 +137,6 @@ def test_a_loop_fails_before_any_repeated_byte_is_released(period, lead_in):
     assert len(released) // 64 * 116 <= lead_in + period
 
 
-def test_the_loop_test_raises_no_false_alarm_where_hashes_are_short(monkeypatch):
-    monkeypatch.setattr(health, "hash", lambda piece: hash(piece) & 0xFFFF, raising=False)
-    assert len(Conditioner(7).feed(noise(16 * BLOCK))) == 15 * (BLOCK // 83) * 64
-
-
 def test_a_counter_fails_though_its_values_are_even():
     assert released_before_failure(bytes(range(256)) * 512, "loop test") == b""
 

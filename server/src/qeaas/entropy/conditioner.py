@@ -14,6 +14,7 @@ try:
     sha512 = importlib.import_module("_sha512").sha512
 except ImportError:
     sha512 = hashlib.sha512
+_digest = type(sha512()).digest
 
 
 class Conditioner:
@@ -44,6 +45,6 @@ class Conditioner:
             block = bytes(self._untested[:size])
             del self._untested[:size]
             self.tests.check(block)
-            released += [sha512(piece).digest() for piece in self._held]
+            released += map(_digest, map(sha512, self._held))
             self._held = self._cut(block)
         return b"".join(released)

@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from zlib import crc32
 
 from qeaas.entropy.interface import SourceError
 
@@ -138,23 +137,23 @@ class EstimateTest:
 class LoopTest:
     """Fails a source that loops, with any period up to 16 MiB.
 
-    It remembers a fingerprint at every 512th byte, and looks up those at 512 neighbouring
+    It remembers a 128-bit piece at every 512th byte, and looks up those at 512 neighbouring
     bytes near the end of each block. Whatever the period, one of them lines up.
     """
 
     _STEP = 512
-    _GENERATION = 32 * 1024  # fingerprints; one full generation is kept behind the current one
+    _GENERATION = 32 * 1024  # pieces; one full generation is kept behind the current one
 
     def __init__(self, claim: float) -> None:
         self._width = math.ceil(128 / claim)
-        self._recent: set[int] = set()
-        self._older: set[int] = set()
+        self._recent: set[bytes] = set()
+        self._older: set[bytes] = set()
 
     def check(self, block: bytes) -> None:
         end = len(block) - self._width
         start = max(0, end - self._STEP)
-        marks = self._fingerprints(block, range(0, end, self._STEP))
-        probes = set(self._fingerprints(block, range(start, end)))
+        marks = self._pieces(block, range(0, end, self._STEP))
+        probes = set(self._pieces(block, range(start, end)))
         earlier = marks[:-1]  # the last mark is one of the probes
         if not all(map(probes.isdisjoint, (earlier, self._recent, self._older))):
             raise SourceError("failed the loop test: it repeats bytes that it gave before")
@@ -162,10 +161,9 @@ class LoopTest:
             self._older, self._recent = self._recent, set()
         self._recent.update(marks)
 
-    def _fingerprints(self, block: bytes, offsets: range) -> list[int]:
-        """hash() has only 32 bits on some machines, so the CRC adds as many again."""
+    def _pieces(self, block: bytes, offsets: range) -> list[bytes]:
         width = self._width
-        return [hash(piece := block[at : at + width]) ^ crc32(piece) << 32 for at in offsets]
+        return [block[offset : offset + width] for offset in offsets]
 
 
 class HealthTests:
