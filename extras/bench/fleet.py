@@ -5,18 +5,16 @@ sleeps without closing, which is the worst case for the server's memory. Every f
 the pace of 10,000 a minute and meets a fresh server.
 """
 
-import csv
 import re
 import selectors
 import socket
-import subprocess
 import tempfile
 import time
 from pathlib import Path
 
 from coap_load import MTU, encode_options
 from reporting import make_parser, report
-from serving import HOST, QEAAS, cpu_seconds, qeaas_serve
+from serving import HOST, cpu_seconds, enroll, qeaas_serve
 
 from qeaas.client.contexts import for_device
 from qeaas.credentials import Credentials
@@ -52,14 +50,6 @@ class Device:
         if datagram := self.channel.output():
             self.socket.send(datagram)
         return None
-
-
-def enroll(state: Path, count: int) -> list[Credentials]:
-    names = state.with_name("names.txt")
-    names.write_text("".join(f"device-{number}\n" for number in range(count)))
-    command = [*QEAAS, "enroll", "--list", str(names), "--host", HOST, "--state", str(state)]
-    output = subprocess.check_output(command, stderr=subprocess.DEVNULL, text=True)
-    return [Credentials.decode(row["credentials"]) for row in csv.DictReader(output.splitlines())]
 
 
 def wake(fleet: list[Credentials], port: int) -> dict[bytes, float]:

@@ -180,6 +180,12 @@ def test_a_hello_with_no_usable_share_then_one_in_fragments_succeeds(make_rig):
     assert rig.serves(rig.connect(unusual_context(groups="X25519:MLKEM512"), mtu=600))
 
 
+def test_a_key_cannot_be_claimed_by_another_kind_of_identity(rig):
+    identity = rig.enroll().id
+    assert rig.state.registry.find("key", identity)
+    assert rig.state.registry.find("token", identity) is None
+
+
 def test_a_lost_refusal_is_repeated(rig):
     device = Device(rig.enroll("--mode", "certificate"))
     finished = device.take(rig.flight(device)[1])

@@ -93,6 +93,18 @@ def test_an_ack_of_part_of_the_flight_brings_the_rest(rig, lost):
     assert rig.serves(rig.finish(device, device.take(again)))
 
 
+def test_a_plaintext_ack_brings_the_flight_and_harms_no_handshake(rig):
+    ack = bytes.fromhex("1afefd000000000000000900020000")
+    not_a_hello = bytes.fromhex("16fefd000000000000000a000d14000001000100000000000100")
+    device = Device(rig.enroll(*MUTUAL))
+    retry = rig.send(device.output())
+    assert rig.send([ack, not_a_hello]) == retry
+    flight = rig.send(device.take(retry))
+    rig.wait(0.1)
+    assert rig.send([ack, not_a_hello]) == flight
+    assert rig.serves(rig.finish(device, device.take(flight)))
+
+
 def test_a_handshake_with_no_loss_repeats_nothing(rig):
     device = Device(rig.enroll(*MUTUAL), mtu=600)
     assert len(rig.send(device.take(rig.flight(device)[1]))) == 1

@@ -11,7 +11,7 @@ from qeaas.service.gate import Attempt, Denied, Gate
 from qeaas.settings import Settings
 from qeaas.tls import records
 from qeaas.tls.channel import TlsError
-from qeaas.tls.hello import Hello, inspect
+from qeaas.tls.hello import Hello, carries_hello, inspect
 
 _UNKNOWN_PSK_IDENTITY = 115  # RFC 8446 section 6.2
 _PEERS_AT_AN_ADDRESS = 4
@@ -121,12 +121,14 @@ class DtlsServer:
             if attempt.denied.result != "error":  # the device should try again, not give up
                 send(records.fatal_alert(_UNKNOWN_PSK_IDENTITY, record))
             return
-        peer = Peer(self._contexts.coaps, attempt, hello.random, self._settings.mtu, send)
+        context = self._contexts.keyed if attempt.key else self._contexts.coaps
+        peer = Peer(context, attempt, hello.random, self._settings.mtu, send)
         # The answer to a key is smaller than its hello, so that address needs no validation.
         trusted = attempt.key is not None and len(self.table.proven) < self._queue_size
         if not trusted:
             peer.require_cookie()
-        self._make_way(attempt.address)
+        if self.table.at(attempt.address):
+            self._make_way(attempt.address)
         self.table.place(peer, self.table.proven if trusted else self.table.unproven)
         self._feed(peer, record, hello, attempt.started)
         self._trim()
@@ -140,8 +142,14 @@ class DtlsServer:
                 self._abandon(peer, Denied("timeout", "it started again"))
 
     def _feed_plaintext(self, peer: Peer, record: bytes, hello: Hello | None, now: float) -> None:
-        if peer.client is None:  # nothing unauthenticated may touch an open connection
+        if peer.client:  # nothing unauthenticated may touch an open connection
+            return
+        if record[0] == records.ALERT or carries_hello(record):
             self._feed(peer, record, hello, now)
+        elif record[0] == records.ACK:
+            # wolfSSL sends one when it cannot decrypt yet. OpenSSL would fail the handshake on it.
+            peer.credit(record)
+            peer.answer(record, None, now)
 
     def _feed(self, peer: Peer, record: bytes, hello: Hello | None, now: float) -> None:
         channel = peer.channel

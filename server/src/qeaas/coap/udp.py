@@ -42,6 +42,7 @@ class UdpEndpoint:
                 self._server.receive(data, address, send, time.monotonic())
 
     def _send(self, local: list[Any], address: Address, datagram: bytes) -> None:
-        # A full buffer or a lost route is packet loss, from which the peer recovers.
-        with contextlib.suppress(OSError):
+        try:  # noqa: SIM105 - contextlib.suppress costs 2% of a handshake
             self._socket.sendmsg([datagram], local, 0, address)
+        except OSError:
+            pass  # a full buffer or a lost route is packet loss, from which the peer recovers

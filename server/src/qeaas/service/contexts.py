@@ -30,6 +30,8 @@ class Contexts:
         self._settings = settings
         self._state = state
         self._gate = gate
+        self.keyed = self._device_context()
+        """For a hello that is seen to offer a key: it has no certificate to fall back on."""
         self._issue(datetime.now(UTC))
         self._operator_pem = self._read_operator_pem()
         self.https = self._https_context()
@@ -51,16 +53,21 @@ class Contexts:
         hosts = [*settings.host, *bound, *own_names()]
         self._identities = [pki.issue_server(ca, hosts, now) for ca in (state.ca, state.ecdsa_ca)]
         self._issued = now
+        self.coaps = self._device_context()
+        self._verify_clients(self.coaps, required=not settings.allow_anonymous)
+        self._present_own(self.coaps)
+
+    def _device_context(self) -> SSL.Context:
         context = self._context(datagram=True, signatures=algorithms.DEVICE_SIGNATURES)
         context.set_tls13_ciphersuites(algorithms.DEVICE_SUITES)
         context.set_cookie_generate_callback(_make_cookie)
         context.set_cookie_verify_callback(_check_cookie)
         binding.serve_keys(context, self._gate.claim_key)
-        self._present_own(context)
-        self.coaps = context
+        return context
 
     def _https_context(self) -> SSL.Context:
         context = self._context(datagram=False, signatures=algorithms.WEB_SIGNATURES)
+        self._verify_clients(context, required=False)
         if self._operator_pem is None:
             self._present_own(context)
             return context
@@ -76,11 +83,11 @@ class Contexts:
     def _context(self, *, datagram: bool, signatures: str) -> SSL.Context:
         classical = self._settings.allow_classical
         groups = algorithms.ALL_GROUPS if classical else algorithms.POST_QUANTUM_GROUPS
-        context = binding.new_context(datagram=datagram, groups=groups, signatures=signatures)
+        return binding.new_context(datagram=datagram, groups=groups, signatures=signatures)
+
+    def _verify_clients(self, context: SSL.Context, *, required: bool) -> None:
         binding.trust(context, self._state.ca.certificate)
-        required = datagram and not self._settings.allow_anonymous
         binding.verify_clients(context, self._gate.claim_certificate, required=required)
-        return context
 
     def _present_own(self, context: SSL.Context) -> None:
         for identity in self._identities:

@@ -53,10 +53,11 @@ class Registry:
 
     def __init__(self, path: Path, prepare: Callable[[], None], patience: float) -> None:
         self._path = path
-        self._patience = COMMAND_PATIENCE
+        self._found: dict[str, Device] = {}
+        self._found_at: bytes | None = None
         if not path.exists():
             os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
-        self._connect()
+        self._connect(COMMAND_PATIENCE)
         if self._version() == 0:
             with self._transaction():
                 if self._version() == 0:
@@ -65,16 +66,25 @@ class Registry:
                     self._run(f"PRAGMA user_version = {SCHEMA_VERSION}")
         if self._version() != SCHEMA_VERSION:
             raise StateError(f"{path} was written by a newer qeaas. Upgrade qeaas.")
-        self._patience = patience
-        self._connect()
         self._seen = self._revision()
+        self.close()
+        self._patience = patience
+        self._connect(patience)
 
     def close(self) -> None:
         self._db.close()
+        self._file.close()
 
     def find(self, mode: Mode, identity: str) -> Device | None:
-        rows = self._run(f"{_SELECT} WHERE identity = ? AND mode = ?", identity, mode)
-        return Device(*rows[0]) if rows else None
+        """Remembers what it finds until the file is next written, which saves SQLite's locking."""
+        if (commits := self._commits()) != self._found_at:
+            self._found, self._found_at = {}, commits
+        if (device := self._found.get(identity)) is None:
+            rows = self._run(f"{_SELECT} WHERE identity = ?", identity)
+            if not rows:
+                return None
+            device = self._found[identity] = Device(*rows[0])
+        return device if device.mode == mode else None
 
     def devices(self) -> list[Device]:
         return [Device(*row) for row in self._run(f"{_SELECT} ORDER BY name")]
@@ -117,23 +127,33 @@ class Registry:
         revision = self._revision()
         if revision == self._seen:
             return False
-        self._connect()
-        self._seen = (revision[0], self._revision()[1])
+        stale = self._db, self._file
+        self._connect(self._patience)
+        for handle in stale:
+            handle.close()
+        self._version()  # fails, to be tried again, while a copy is only half there
+        self._seen = revision
         return True
 
-    def _revision(self) -> tuple[tuple[int, int], object]:
+    def _revision(self) -> tuple[int, int, bytes]:
         with self._explained():
             status = self._path.stat()
-        return (status.st_ino, status.st_mtime_ns), self._run("PRAGMA data_version")
+        return status.st_ino, status.st_mtime_ns, self._commits()
 
-    def _connect(self) -> None:
+    def _commits(self) -> bytes:
+        """Read the file change counter of SQLite's header, which every commit raises."""
+        try:
+            return os.pread(self._file.fileno(), 4, 24)
+        except OSError as error:
+            raise self._explain(error) from None
+
+    def _connect(self, patience: float) -> None:
         with self._explained():
-            db = sqlite3.connect(self._path, timeout=self._patience, isolation_level=None)
+            file = self._path.open("rb", buffering=0)
+            db = sqlite3.connect(self._path, timeout=patience, isolation_level=None)
             db.execute("PRAGMA secure_delete = ON")  # a revoked key leaves the file
             db.execute("PRAGMA cache_spill = OFF")  # readers wait only for the commit itself
-        if hasattr(self, "_db"):
-            self._db.close()
-        self._db: sqlite3.Connection = db
+        self._db, self._file, self._found_at = db, file, None
 
     def _version(self) -> int:
         return int(self._run("PRAGMA user_version")[0][0])

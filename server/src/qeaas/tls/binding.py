@@ -68,7 +68,7 @@ def serve_keys(context: SSL.Context, key_for: Callable[[Any, bytes], bytes]) -> 
 
     def callback(ssl: Any, identity: Any, out: Any, _room: int) -> int:
         key = key_for(_app_data(ssl), _ffi.string(identity))
-        out[0 : len(key)] = key
+        _ffi.memmove(out, key, len(key))
         return len(key)
 
     signature = "unsigned int (*)(SSL *, char *, unsigned char *, unsigned int)"
@@ -81,8 +81,8 @@ def offer_key(context: SSL.Context, identity: str, key: bytes) -> None:
     def callback(_ssl: Any, _hint: Any, name_out: Any, name_room: int, out: Any, room: int) -> int:
         if len(name) > name_room or len(key) > room:
             return 0
-        name_out[0 : len(name)] = name
-        out[0 : len(key)] = key
+        _ffi.memmove(name_out, name, len(name))
+        _ffi.memmove(out, key, len(key))
         return len(key)
 
     signature = "unsigned int (*)(SSL *, char *, char *, unsigned, unsigned char *, unsigned)"

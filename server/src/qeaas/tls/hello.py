@@ -9,6 +9,7 @@ _CLIENT_HELLO = 1
 _PRE_SHARED_KEY = 41
 _EXTENSION = struct.Struct("!HH")
 _BODY = PLAINTEXT_HEADER + 12  # after the handshake header of RFC 9147 section 5.2
+_FRAGMENT_OFFSET = slice(19, 22)
 _RANDOM = slice(_BODY + 2, _BODY + 34)
 
 
@@ -20,15 +21,18 @@ class Hello(NamedTuple):
     identity: bytes | None
 
 
+def carries_hello(record: bytes) -> bool:
+    """Whether a record holds a ClientHello, or a fragment of one, in epoch 0."""
+    return len(record) > _BODY and (record[0], record[3:5], record[13]) == (
+        HANDSHAKE,
+        b"\0\0",
+        _CLIENT_HELLO,
+    )
+
+
 def inspect(record: bytes) -> Hello | None:
     """Read a record that starts a ClientHello; give None for any other."""
-    if (
-        len(record) < _RANDOM.stop
-        or record[0] != HANDSHAKE
-        or record[3:5] != b"\0\0"  # epoch
-        or record[13] != _CLIENT_HELLO
-        or record[19:22] != b"\0\0\0"  # fragment offset
-    ):
+    if len(record) < _RANDOM.stop or not carries_hello(record) or any(record[_FRAGMENT_OFFSET]):
         return None
     whole = record[14:17] == record[22:25]
     identity = _first_identity(record) if whole else None
