@@ -56,9 +56,10 @@ def build(sketch: Path, flags: Sequence[str] = (), libraries: Sequence[Path] = (
             errors="replace",
             check=False,
         )
-    if result.returncode != 0:
-        raise HostError(f"the sketch did not compile:\n{result.stdout}")
-    return folder / "sketch.elf"
+        if result.returncode != 0:
+            raise HostError(f"the sketch did not compile:\n{result.stdout}")
+        # Under another name, so that a later build never disturbs a program about to start.
+        return (folder / "sketch.elf").replace(folder / "program")
 
 
 def _ccache_settings() -> dict[str, str]:

@@ -34,7 +34,10 @@ unsigned long millis() { return static_cast<uint32_t>(esp_timer_get_time() / 100
 
 unsigned long micros() { return static_cast<uint32_t>(esp_timer_get_time()); }
 
-void delay(uint32_t ms) { std::this_thread::sleep_for(std::chrono::milliseconds(ms)); }
+void delay(uint32_t ms) {
+  static const int64_t unitUs = setting("QENTROPY_HOST_HURRY", 0) != 0 ? 50 : 1000;
+  std::this_thread::sleep_for(std::chrono::microseconds(ms * unitUs));
+}
 
 void yield() { sched_yield(); }
 

@@ -5,6 +5,14 @@
 namespace qentropy {
 namespace detail {
 
+namespace {
+
+// A handshake that this many repeats have not finished is stuck: the server may have restarted, or
+// wolfSSL may have dropped a message for want of memory.
+constexpr uint8_t MaxRepeats = 5;
+
+}  // namespace
+
 Status Connection::connect(const Server& server, Millis now) {
   if (!session_.active()) return startHandshake(server);
 
@@ -19,7 +27,10 @@ Status Connection::connect(const Server& server, Millis now) {
     connected_ = status.ok();
     if (status != Status::Pending) return status;
   }
-  if (!received && timer_.expired(now)) session_.retransmit();
+  if (!received && timer_.expired(now)) {
+    if (session_.datagramsHeard() > 0 && ++repeats_ > MaxRepeats) return Status::Stalled;
+    session_.retransmit();
+  }
   link_.flush();
   return Status::Pending;
 }
@@ -31,6 +42,7 @@ Status Connection::startHandshake(const Server& server) {
   if (!status.ok()) return status;
 
   server_ = &server;
+  repeats_ = 0;
   group_ = settings_.groupChosen ? settings_.group : server.group;
   status = session_.start(server.peer, group_, settings_.mtu, link_);
   if (status.ok()) status = session_.handshake();

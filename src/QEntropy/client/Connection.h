@@ -49,6 +49,7 @@ class Connection {
   Session session_;
   RetransmitTimer timer_;
   Group group_ = Group::MlKem512;
+  uint8_t repeats_ = 0;
   bool resolving_ = false;
   bool connected_ = false;
 };

@@ -6,9 +6,7 @@ namespace qentropy {
 namespace detail {
 namespace {
 
-const char ChecksumField[] = "crc=";
-constexpr size_t ChecksumDigits = 8;
-constexpr size_t ChecksumSize = sizeof ChecksumField - 1 + ChecksumDigits;
+constexpr size_t ChecksumSize = sizeof "crc=01234567" - 1;
 
 // What pasting leaves around a line. Bytes past ASCII cover curly quotes and a byte-order mark.
 bool isWrapping(char c) {

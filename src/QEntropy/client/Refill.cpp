@@ -24,7 +24,7 @@ void Refill::start(const Server& server, uint16_t size, uint32_t timeoutMs, Mill
   retryAfter_ = 0;
   restarts_ = 0;
   answered_ = false;
-  sawMalformed_ = false;
+  trouble_ = Status::Ok;
   deadline_.start(timeoutMs, now);
 }
 
@@ -32,7 +32,7 @@ Status Refill::poll(Millis now) {
   Status status = step(now);
   if (!status.ok() && status != Status::Pending) status = recover(status);
   if (status == Status::Pending && deadline_.passed(now)) {
-    status = sawMalformed_ ? Status::MalformedReply : connection_.explainSilence();
+    status = trouble_.ok() ? connection_.explainSilence() : trouble_;
   }
   return status == Status::Pending ? status : finish(status);
 }
@@ -89,7 +89,7 @@ __attribute__((noinline)) Status Refill::receive() {
     if (!status.ok()) return status;
     if (received.kind == Received::Response) return accept(received.message);
     if (received.kind == Received::Reset) return Status::RequestRefused;
-    if (received.kind == Received::Malformed) sawMalformed_ = true;
+    if (received.kind == Received::Malformed) trouble_ = Status::MalformedReply;
   }
   return Status::Pending;
 }
@@ -100,7 +100,7 @@ Status Refill::checkTimer(Millis now) {
       connection_.repeatFinished();
       return sendRequest();
     case coap::Exchange::Timeout::GiveUp:
-      return sawMalformed_ ? Status::MalformedReply : Status::NoAnswer;
+      return trouble_ == Status::MalformedReply ? trouble_ : Status::Stalled;
     default:
       return Status::Pending;
   }
@@ -127,7 +127,8 @@ Status Refill::accept(const coap::Message& response) {
 // Starts over with a new connection if that may help; returns Pending if it did.
 Status Refill::recover(Status failure) {
   const bool broken = failure == Status::ConnectionClosed || failure == Status::HandshakeFailed;
-  if (failure != Status::NoAnswer && !(broken && restarts_++ < MaxRestarts)) return failure;
+  if (failure != Status::Stalled && !(broken && restarts_++ < MaxRestarts)) return failure;
+  if (!reused_) trouble_ = failure;
   connection_.close();
   state_ = State::Connecting;
   reused_ = false;

@@ -50,7 +50,7 @@ class Refill {
   bool reused_ = false;           // the connection is from an earlier refill
   bool handshakeUnused_ = false;  // its entropy has not gone to the pool yet
   bool answered_ = false;
-  bool sawMalformed_ = false;
+  Status trouble_;  // what to report, should time run out
 };
 
 }  // namespace detail

@@ -11,6 +11,8 @@ namespace {
 
 const char ExporterLabel[] = "EXPERIMENTAL QEntropy refill";  // RFC 5705, 4: needs no registration
 
+enum ContentType : uint8_t { Alert = 21, Handshake = 22, Ack = 26 };
+
 // RFC 9147, 4.1: anything else is not DTLS 1.3, and wolfSSL need not see it.
 bool startsWithRecord(const uint8_t* data, size_t size) {
   Reader reader(data, size);
@@ -20,8 +22,21 @@ bool startsWithRecord(const uint8_t* data, size_t size) {
   const uint32_t epoch = reader.pullNumber(2);
   reader.pull(6);
   reader.pull(reader.pullNumber(2));
-  return reader.ok() && (type == 21 || type == 22 || type == 26) && version >> 8 == 0xFE &&
-         epoch == 0;
+  return reader.ok() && (type == Alert || type == Handshake || type == Ack) &&
+         version >> 8 == 0xFE && epoch == 0;
+}
+
+// A hello has to fit one datagram. If it does not, wolfSSL sends it in fragments or leaves its key
+// share out, by version, and the server can answer neither.
+bool isMutilatedHello(const uint8_t* data, size_t size, Group group) {
+  constexpr uint32_t SmallestMlKemShare = 800;
+  Reader reader(data, size);
+  if (reader.pullNumber(1) != Handshake) return false;
+  reader.pull(12 + 1);  // the rest of the record's header, and the message's type
+  const uint32_t length = reader.pullNumber(3);
+  reader.pull(2 + 3);  // its sequence number and the fragment's offset
+  return reader.pullNumber(3) != length ||
+         (group >= Group::MlKem512 && length < SmallestMlKemShare);
 }
 
 }  // namespace
@@ -106,7 +121,7 @@ Status Session::write(const uint8_t* data, size_t size) {
 Status Session::read(uint8_t* out, size_t capacity, size_t& size) {
   size = 0;
   for (bool oversized = false;;) {
-    const int result = wolfSSL_read(ssl_, out, static_cast<int>(capacity));
+    const int result = readAfterFinished(ssl_, out, static_cast<int>(capacity));
     if (result <= 0) return failure(result);
     const bool whole = wolfSSL_pending(ssl_) == 0;
     if (whole && !oversized) {
@@ -123,11 +138,12 @@ Status Session::failure(int result) const {
 
 int Session::onSend(WOLFSSL*, char* data, int size, void* self) {
   Session& session = *static_cast<Session*>(self);
-  if (size > session.mtu_) {
+  const auto* records = reinterpret_cast<const uint8_t*>(data);
+  if (size > session.mtu_ || isMutilatedHello(records, size, session.group_)) {
     session.verdict_ = Status::MtuTooSmall;
     return WOLFSSL_CBIO_ERR_GENERAL;
   }
-  session.link_->write(reinterpret_cast<uint8_t*>(data), size, session.mtu_);
+  session.link_->write(records, size, session.mtu_);
   return size;
 }
 

@@ -5,6 +5,21 @@
 
 namespace qentropy {
 namespace detail {
+namespace {
+
+class AsIfAcknowledged {
+ public:
+  explicit AsIfAcknowledged(WOLFSSL* ssl) : ssl_(ssl), state_(ssl->options.connectState) {
+    ssl->options.connectState = FINISHED_DONE;
+  }
+  ~AsIfAcknowledged() { ssl_->options.connectState = state_; }
+
+ private:
+  WOLFSSL* ssl_;
+  byte state_;
+};
+
+}  // namespace
 
 Status startWolfssl() {
   static bool started = false;
@@ -40,14 +55,21 @@ bool inputLeft(const WOLFSSL* ssl) {
          ssl->buffers.inputBuffer.idx < ssl->buffers.inputBuffer.length;
 }
 
-// A client may send application data right behind its Finished (RFC 8446, 4.4.4; RFC 9147, 5.8.1),
-// which saves a round trip. wolfSSL has the keys by then, and goes on retransmitting the Finished.
+// A client may send application data right behind its Finished (RFC 8446, 4.4.4), which saves a
+// round trip. wolfSSL has the keys by then, and goes on retransmitting the Finished.
 int writeAfterFinished(WOLFSSL* ssl, const uint8_t* data, int size) {
-  const byte state = ssl->options.connectState;
-  ssl->options.connectState = FINISHED_DONE;
-  const int result = wolfSSL_write(ssl, data, size);
-  ssl->options.connectState = state;
-  return result;
+  const AsIfAcknowledged meanwhile(ssl);
+  return wolfSSL_write(ssl, data, size);
+}
+
+// Until the ACK has come, wolfSSL decrypts a record, holds it back, and loses it at the next one.
+int readAfterFinished(WOLFSSL* ssl, uint8_t* out, int capacity) {
+  if (ssl->buffers.clearOutputBuffer.length == 0) {
+    const int result = wolfSSL_read(ssl, out, capacity);
+    if (result > 0 || ssl->buffers.clearOutputBuffer.length == 0) return result;
+  }
+  const AsIfAcknowledged meanwhile(ssl);
+  return wolfSSL_read(ssl, out, capacity);
 }
 
 }  // namespace detail

@@ -35,8 +35,9 @@ bool certificateRequested(const WOLFSSL* ssl);
 // Whether the last datagram has records that wolfSSL has not yet given us.
 bool inputLeft(const WOLFSSL* ssl);
 
-// wolfSSL_write(), without its wait for the ACK of Finished. Only after finishedSent().
+// wolfSSL_write() and wolfSSL_read(), without their wait for the ACK of Finished.
 int writeAfterFinished(WOLFSSL* ssl, const uint8_t* data, int size);
+int readAfterFinished(WOLFSSL* ssl, uint8_t* out, int capacity);
 
 }  // namespace detail
 }  // namespace qentropy

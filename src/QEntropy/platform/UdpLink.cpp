@@ -5,6 +5,13 @@
 namespace qentropy {
 namespace detail {
 
+namespace {
+
+// The core cuts a longer datagram to this size without saying so.
+constexpr size_t CutAt = 1460;
+
+}  // namespace
+
 Status UdpLink::open(const char* host, uint16_t port) {
   close();
   port_ = port;
@@ -76,7 +83,7 @@ bool UdpLink::next() {
 }
 
 size_t UdpLink::read(uint8_t* out, size_t capacity) {
-  if (unread_ > capacity) discard();
+  if (unread_ > capacity || unread_ >= CutAt) discard();
   if (unread_ == 0) return 0;
   const int size = udp_->read(out, unread_);
   unread_ = 0;
