@@ -1,0 +1,7 @@
+#pragma once
+
+#include <cstdlib>
+
+inline void require(bool condition) {
+  if (!condition) abort();
+}
