@@ -17,6 +17,7 @@ from support.device import Device
 from qeaas.client import Client, ClientError
 from qeaas.credentials import Credentials
 from qeaas.state.folder import LastServed, State
+from qeaas.state.registry import StateError
 
 FIXTURE = Path(__file__).parent / "fixtures" / "1.0.0"
 NOBODY = 65534
@@ -162,6 +163,18 @@ def test_a_registry_that_cannot_be_read_admits_nobody(rig, caplog):
     (rig.folder / "devices.db").write_bytes(b"junk" * 100)
     assert rig.send(hello) == []
     assert "devices.db" in caplog.text
+
+
+def test_a_copy_that_is_half_there_is_looked_at_again(rig):
+    credentials = rig.enroll()
+    whole = (rig.folder / "devices.db").read_bytes()
+    (rig.folder / "devices.db").write_bytes(b"")
+    with pytest.raises(StateError, match="Copy the whole file"):
+        rig.state.registry.changed()
+    (rig.folder / "devices.db").write_bytes(whole)
+    assert rig.state.registry.changed()
+    assert not rig.state.registry.changed()
+    assert rig.serves(rig.connect(credentials))
 
 
 def test_the_folder_of_version_1_0_0_opens_whole(serve, state):

@@ -64,8 +64,7 @@ class Registry:
                     prepare()
                     self._run(_SCHEMA)
                     self._run(f"PRAGMA user_version = {SCHEMA_VERSION}")
-        if self._version() != SCHEMA_VERSION:
-            raise StateError(f"{path} was written by a newer qeaas. Upgrade qeaas.")
+        self._check_version()
         self._seen = self._revision()
         self.close()
         self._patience = patience
@@ -131,7 +130,7 @@ class Registry:
         self._connect(self._patience)
         for handle in stale:
             handle.close()
-        self._version()  # fails, to be tried again, while a copy is only half there
+        self._check_version()  # fails, to be tried again, while a copy is only half there
         self._seen = revision
         return True
 
@@ -157,6 +156,11 @@ class Registry:
 
     def _version(self) -> int:
         return int(self._run("PRAGMA user_version")[0][0])
+
+    def _check_version(self) -> None:
+        if (version := self._version()) != SCHEMA_VERSION:
+            cure = "Upgrade qeaas" if version > SCHEMA_VERSION else "Copy the whole file"
+            raise StateError(f"{self._path} has format {version}, not {SCHEMA_VERSION}. {cure}.")
 
     def _named(self, name: str) -> Device | None:
         rows = self._run(f"{_SELECT} WHERE name = ?", name)
