@@ -24,7 +24,6 @@ void Device::shareWithWolfssl() {
 }
 
 Status Device::beginHandshakeSeed() {
-  reservoir.stir();
   const Status status = reservoir.checkReady();
   if (status.ok()) seedWolfsslFrom(handshakeSeed);
   return status;

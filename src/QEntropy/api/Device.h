@@ -20,6 +20,7 @@ class Device final : public PoolAccess {
   // Points wolfSSL's seed at the pool for the sketch's own use of it, if wolfSSL can start.
   static void shareWithWolfssl();
 
+  void stir() override { reservoir.stir(); }
   Status beginHandshakeSeed() override;
   void endHandshakeSeed() override;
   void deliver(Origin origin, const uint8_t* data, size_t size) override;

@@ -19,7 +19,7 @@ Status Connection::connect(const Server& server, Millis now) {
   bool received = false;
   for (int i = 0; i < MaxDatagramsPerCall && link_.next(); i++) {
     const uint32_t before = session_.datagramsHeard();
-    const Status status = session_.handshake();
+    const Status status = continueHandshake();
     if (session_.datagramsHeard() != before) {
       received = true;
       timer_.start(settings_.retransmitMs);
@@ -38,7 +38,9 @@ Status Connection::connect(const Server& server, Millis now) {
 Status Connection::startHandshake(const Server& server) {
   Status status = link_.open(server.host, server.port);
   resolving_ = status == Status::Pending;
-  if (status.ok()) status = pool_.beginHandshakeSeed();
+  if (!status.ok()) return status;
+  pool_.stir();
+  status = pool_.beginHandshakeSeed();
   if (!status.ok()) return status;
 
   server_ = &server;
@@ -49,6 +51,14 @@ Status Connection::startHandshake(const Server& server) {
   pool_.endHandshakeSeed();
   timer_.start(settings_.retransmitMs);
   link_.flush();
+  return status;
+}
+
+// Later steps draw too: to blind X25519, and to sign.
+Status Connection::continueHandshake() {
+  Status status = pool_.beginHandshakeSeed();
+  if (status.ok()) status = session_.handshake();
+  pool_.endHandshakeSeed();
   return status;
 }
 

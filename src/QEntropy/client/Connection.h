@@ -41,6 +41,7 @@ class Connection {
 
  private:
   Status startHandshake(const Server& server);
+  Status continueHandshake();
 
   Link& link_;
   PoolAccess& pool_;

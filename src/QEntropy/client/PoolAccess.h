@@ -9,6 +9,9 @@ namespace detail {
 // What the network code may do with the pool.
 class PoolAccess {
  public:
+  // Adds what the TRNG gives now.
+  virtual void stir() = 0;
+
   // Makes wolfSSL draw on the pool until endHandshakeSeed(). Fails unless the pool is ready:
   // whoever can predict our ML-KEM key can read or replay the refill.
   virtual Status beginHandshakeSeed() = 0;

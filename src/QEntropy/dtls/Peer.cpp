@@ -18,7 +18,7 @@ Status configure(Peer& peer, const Proofs& proofs) {
   peer.context = wolfSSL_CTX_new(wolfDTLSv1_3_client_method());
   // A key without a key exchange would have no forward secrecy, and nothing post-quantum.
   if (peer.context == nullptr || wolfSSL_CTX_only_dhe_psk(peer.context) != 0 ||
-      wolfSSL_CTX_set_cipher_list(peer.context, "TLS13-AES128-GCM-SHA256") != WOLFSSL_SUCCESS) {
+      wolfSSL_CTX_set_cipher_list(peer.context, CipherSuite) != WOLFSSL_SUCCESS) {
     return Status::OutOfMemory;
   }
   return enrolled ? Status::Ok : loadCertificates(peer.context, proofs);

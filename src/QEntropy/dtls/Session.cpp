@@ -1,6 +1,7 @@
 #include "Session.h"
 
 #include "../support/Cursor.h"
+#include "../support/Wipe.h"
 #include "Certificates.h"
 #include "Failure.h"
 #include "Wolfssl.h"
@@ -87,6 +88,7 @@ void Session::close() {
 
 Status Session::handshake() {
   const int result = wolfSSL_connect(ssl_);
+  wipeStack<512>();
   if (result != WOLFSSL_SUCCESS) {
     const Status status = failure(result);
     if (status != Status::Pending) return status;
@@ -108,6 +110,7 @@ bool Session::mayBeRefused() const { return certificateRequested(ssl_) && !ackno
 Status Session::exportEntropy(uint8_t out[ExportSize]) {
   const int result = wolfSSL_export_keying_material(ssl_, out, ExportSize, ExporterLabel,
                                                     sizeof ExporterLabel - 1, nullptr, 0, 0);
+  wipeStack<256>();
   return result == WOLFSSL_SUCCESS ? Status::Ok : Status::OutOfMemory;
 }
 
@@ -159,10 +162,10 @@ int Session::onReceive(WOLFSSL*, char* out, int capacity, void* self) {
 unsigned Session::onKeyNeeded(WOLFSSL* ssl, const char*, char* identity, unsigned identitySize,
                               unsigned char* key, unsigned keySize, const char** suite) {
   const Peer& peer = *static_cast<Session*>(wolfSSL_GetIOReadCtx(ssl))->peer_;
+  *suite = CipherSuite;
   if (identitySize < sizeof peer.identity || keySize < sizeof peer.key) return 0;
   memcpy(identity, peer.identity, sizeof peer.identity);
   memcpy(key, peer.key, sizeof peer.key);
-  *suite = "TLS13-AES128-GCM-SHA256";
   return sizeof peer.key;
 }
 

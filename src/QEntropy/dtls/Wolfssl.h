@@ -17,10 +17,14 @@
 namespace qentropy {
 namespace detail {
 
+// wolfSSL on Arduino does AES in software, with tables and at four times this suite's cost.
+constexpr char CipherSuite[] = "TLS13-CHACHA20-POLY1305-SHA256";
+
 // Starts wolfSSL, once, after checking that it was compiled with the same flags as we were.
 Status startWolfssl();
 
-// Without this, wolfSSL on Arduino would seed its generator from libc's random().
+// With our flags, every random byte of wolfSSL's comes straight from `seed`. Without this call, it
+// would come from libc's random().
 void seedWolfsslFrom(wc_RngSeed_Cb seed);
 
 // Whether the server has proved itself and our Finished has gone out.

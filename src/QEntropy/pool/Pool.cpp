@@ -9,11 +9,7 @@ namespace {
 
 const uint8_t FirstChain[Blake2s::HashSize] = "QEntropy pool, version 1";
 
-// The hash leaves its working words, which give away its key and its result, below our frame.
-__attribute__((noinline)) void wipeStack() {
-  uint8_t frames[160 * sizeof(void*)];
-  wipe(frames, sizeof frames);
-}
+constexpr size_t HashStackWords = 160;
 
 }  // namespace
 
@@ -33,11 +29,16 @@ void Pool::add(Origin origin, const void* data, size_t size, uint32_t bits) {
   if (credit_ > ReadyBits) credit_ = ReadyBits;
 }
 
-void Pool::draw(uint8_t* out, size_t size) {
+// Input often comes again before a whole batch would be used, so the first is short.
+void Pool::draw(uint8_t* out, size_t size) { take(out, size, 1); }
+
+void Pool::drawSeed(uint8_t out[Blake2s::HashSize]) { take(out, BlockSize, 2); }
+
+void Pool::take(uint8_t* out, size_t size, size_t firstBlocks) {
   bool hashed = false;
   if (fresh_) {
     reseed();
-    generate(1);  // input often comes again before a whole batch would be used
+    generate(firstBlocks);
     hashed = true;
   }
   while (size > 0) {
@@ -53,12 +54,12 @@ void Pool::draw(uint8_t* out, size_t size) {
     out += count;
     size -= count;
   }
-  if (hashed) wipeStack();
+  if (hashed) wipeStack<HashStackWords>();
 }
 
 void Pool::clear() {
   wipe(this, sizeof *this);
-  wipeStack();
+  wipeStack<HashStackWords>();
 }
 
 void Pool::startInput(const uint8_t chain[BlockSize]) {

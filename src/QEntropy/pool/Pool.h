@@ -35,6 +35,8 @@ class Pool {
 
   // The output depends on all input so far. Whether it is fit to use is for the caller to judge.
   void draw(uint8_t* out, size_t size);
+  // As draw(), but after a reseed it makes one block more, for the output that usually follows.
+  void drawSeed(uint8_t out[Blake2s::HashSize]);
 
   void clear();
 
@@ -43,6 +45,7 @@ class Pool {
   // Four blocks for each new key cost 1.25 compressions a block.
   static constexpr size_t BatchBlocks = 4;
 
+  void take(uint8_t* out, size_t size, size_t firstBlocks);
   void startInput(const uint8_t chain[BlockSize]);
   void reseed();
   void generate(size_t blocks);

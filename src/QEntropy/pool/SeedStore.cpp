@@ -8,7 +8,7 @@ namespace {
 
 void drawRecord(Pool& pool, uint8_t record[Storage::RecordSize]) {
   Secret<SeedSize> seed;
-  pool.draw(seed.bytes, seed.size());
+  pool.drawSeed(seed.bytes);
   pushSeedRecord(record, seed.bytes);
 }
 

@@ -12,8 +12,6 @@
 
 namespace {
 
-using qentropy::Status;
-
 struct Chip final : qentropy::Source {
   bool read(uint8_t packet[PacketSize]) override {
     memset(packet, 0x55, PacketSize);
@@ -26,9 +24,9 @@ struct Chip final : qentropy::Source {
 void useWolfcrypt(Call& call) {
   WC_RNG generator;
   uint8_t out[16] = {};
-  const int error = wc_InitRng(&generator);
+  int error = wc_InitRng(&generator);
   if (error == 0) {
-    wc_RNG_GenerateBlock(&generator, out, sizeof out);
+    error = wc_RNG_GenerateBlock(&generator, out, sizeof out);
     wc_FreeRng(&generator);
   }
   call.put("error", error);
