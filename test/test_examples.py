@@ -1,0 +1,86 @@
+"""Each example, copied, enrolled, built and run as a user would."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+from host_cache import ROOT
+from running import output_until
+from support.commands import succeeds
+
+RUN = ROOT / "extras/host/run"
+
+
+@pytest.fixture
+def example(tmp_path, server):
+    def prepare(name, *flags, enroll=True):
+        sketch = shutil.copytree(ROOT / "examples" / name, tmp_path / name)
+        if enroll:
+            succeeds("enroll", tmp_path.name, "--state", server.state, "--sketch", sketch, *flags)
+        return sketch
+
+    return prepare
+
+
+def run(sketch, pattern, **options):
+    return output_until([RUN, sketch], pattern, sketch.with_name("flash"), **options)
+
+
+def test_every_example_is_tested():
+    tested = set(re.findall(r'example\("(\w+)"', (ROOT / "test/test_examples.py").read_text()))
+    # Basic is run by the README's test, and Benchmark by the benchmarks'. No registry that the
+    # tests reach has the library that CoapSimple needs.
+    elsewhere = {"Basic", "Benchmark", "CoapSimple"}
+    assert {path.name for path in (ROOT / "examples").iterdir()} <= tested | elsewhere
+
+
+def test_background_refill(example):
+    run(example("BackgroundRefill"), r"(?=.*Refill: ok)(?=.*Rolled [1-6])")
+
+
+def test_deep_sleep(example):
+    output = run(example("DeepSleep"), r"Wake 1: \w{8}")
+    assert output.count("Refill: ok") == 1
+    assert len(set(re.findall(r"Wake \d: (\w{8})", output))) == 2
+
+
+def test_key_generation(example):
+    assert run(example("KeyGeneration"), "ML-KEM key pair: .*\n").count(": ok") == 3
+
+
+def test_certificate_mode(example):
+    run(example("CertificateMode", "--mode", "certificate"), "Refill: ok")
+
+
+def test_runtime_credentials(example, server):
+    line = server.enroll().encode()
+    typed = f'{line[:-3]}\r\n "{line}"\r\n'
+    sketch = example("RuntimeCredentials", enroll=False)
+    run(sketch, "Paste.*cut or mistyped.*Credentials: ok.*Refill: ok", typed=typed)
+
+
+def test_local_qrng(example):
+    sketch = example("LocalQrng", enroll=False)
+    run(sketch, "Start-up tests: local source unreadable")
+    (sketch / "driver.cpp").write_text(
+        "#include <sys/random.h>\n"
+        "bool readQrngPacket(unsigned char* packet) { return getrandom(packet, 16, 0) == 16; }\n"
+    )
+    run(sketch, "Start-up tests: ok.*Rolled [1-6]")
+
+
+def test_self_test(example):
+    output = run(example("SelfTest"), "Self-test done.*\n")
+    assert output.endswith("Self-test done: 0 failed\n"), output
+    assert output.count("pass") == 11
+
+
+def test_missing_flags_give_one_error(example):
+    sketch = example("Basic", enroll=False)
+    (sketch / "build_opt.h").unlink()
+    result = subprocess.run([RUN, sketch], capture_output=True, text=True)
+    errors = [line for line in result.stderr.splitlines() if ": error: " in line]
+    assert result.returncode == 1
+    assert len(errors) == 1
+    assert "copy build_opt.h from examples/Basic" in errors[0]
