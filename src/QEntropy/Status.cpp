@@ -68,7 +68,7 @@ const char* Status::c_str() const {
       return "stale build: wolfSSL was compiled with other flags; clean the build (restart the "
              "Arduino IDE) and compile again";
     case MtuTooSmall:
-      return "MTU too small for the first handshake message: raise setMtu(), or use ML-KEM-512";
+      return "MTU too small: the hello must fit one datagram; raise setMtu(), or use ML-KEM-512";
     case OutOfMemory:
       return "out of memory: free some heap and try again";
     case NoNetwork:

@@ -46,8 +46,7 @@ void configTime(long, int, const char*) { synchronised = true; }
 extern "C" time_t time(time_t* out) noexcept {
   timespec real = {};
   clock_gettime(CLOCK_REALTIME, &real);
-  const time_t now =
-      synchronised ? setting("QENTROPY_HOST_TIME", real.tv_sec) : uptimeUs() / 1000000;
+  const time_t now = synchronised ? real.tv_sec : uptimeUs() / 1000000;
   if (out != nullptr) *out = now;
   return now;
 }

@@ -17,7 +17,7 @@ class SecureUDP : public UDP {
   SecureUDP(const char* credentials, UDP& transport);
   SecureUDP(const SecureUDP&) = delete;
   SecureUDP& operator=(const SecureUDP&) = delete;
-  ~SecureUDP();
+  ~SecureUDP() override;
 
   // Why the last begin() or endPacket() failed, or the connection ended.
   Status status() const { return status_; }

@@ -1,0 +1,68 @@
+"""The formatters and linters on all code, and mypy on all Python but the tests."""
+
+import os
+import subprocess
+
+import pytest
+from host_cache import ROOT
+from repository import files
+from wolfssl_library import wolfssl_library
+
+
+def named(*suffixes):
+    paths = [path for path in files() if path.suffix in suffixes and path.name != "build_opt.h"]
+    return sorted(str(path.relative_to(ROOT)) for path in paths)
+
+
+SCRIPTS = [
+    name for name in named("") if (ROOT / name).read_bytes().startswith(b"#!/usr/bin/env py")
+]
+PYTHON = named(".py") + SCRIPTS
+
+
+def check(*command, **environment):
+    result = subprocess.run(
+        command, cwd=ROOT, env=os.environ | environment, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("action", [["check"], ["format", "--diff"]], ids=lambda a: a[0])
+def test_ruff(action):
+    check("ruff", *action, "--no-cache", *PYTHON)
+
+
+def test_mypy(tmp_path):
+    # Scripts have no suffix and share names, so each needs a run of its own.
+    modules = [name for name in named(".py") if name.startswith("extras/")]
+    for names in (["server/src", *modules], *([script] for script in SCRIPTS)):
+        check(
+            *("mypy", "--strict", "--cache-dir", tmp_path, *names),
+            MYPYPATH="server/src:extras/host:extras/bench",
+        )
+
+
+def test_clang_format():
+    check("clang-format", "--dry-run", "-Werror", *named(".h", ".c", ".cpp", ".ino"))
+
+
+def compiler_flags(name):
+    if name.startswith(("extras/openssl-provider", "server")):
+        return ["-std=gnu11"]
+    options = ROOT / "test/device/Console/build_opt.h"  # the profile that leaves the least out
+    flags = [
+        *("-DARDUINO=10819", "-DESP32", "-DQENTROPY_WOLFCRYPT_BLAKE2S", "-Wno-cpp"),
+        *options.read_text().split(),
+        *("-Isrc", "-Iextras/host/core", "-isystem", f"{wolfssl_library()}/src"),
+    ]
+    if name.endswith(".ino"):
+        flags += ["-xc++", "-include", "Arduino.h"]
+    return flags if name.endswith(".c") else [*flags, "-std=gnu++14"]
+
+
+# CoapSimple needs a library that no registry here has.
+@pytest.mark.parametrize(
+    "name", [name for name in named(".c", ".cpp", ".ino") if "CoapSimple" not in name]
+)
+def test_clang_tidy(name):
+    check("clang-tidy", "--quiet", name, "--", *compiler_flags(name))
