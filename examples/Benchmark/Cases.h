@@ -1,0 +1,60 @@
+// The cases of the published QEaaS measurements, and QEntropy's enrolled mode.
+//
+// Do not copy this into a product. It reaches inside the library to use classical key exchange and
+// to leave the server unverified, which the library itself has no way to do.
+#pragma once
+
+#include <QEntropy/client/Server.h>
+#include <QEntropy/dtls/Wolfssl.h>
+#include <wolfssl/internal.h>
+
+#include "qentropy_credentials.h"
+
+enum class Proof { Ecdsa, MlDsa, EnrolledKey };
+
+struct Case {
+  const char* name;
+  uint16_t group;
+  Proof proof;
+  bool verified;
+  uint16_t size;
+};
+
+const Case CASES[] = {
+    {"P-256 + ECDSA", WOLFSSL_ECC_SECP256R1, Proof::Ecdsa, true, 32},
+    {"P-256 + ECDSA unverified", WOLFSSL_ECC_SECP256R1, Proof::Ecdsa, false, 32},
+    {"X25519 + ECDSA", WOLFSSL_ECC_X25519, Proof::Ecdsa, true, 32},
+    {"X25519 + ECDSA unverified", WOLFSSL_ECC_X25519, Proof::Ecdsa, false, 32},
+    {"ML-KEM-512 + ECDSA", WOLFSSL_ML_KEM_512, Proof::Ecdsa, true, 32},
+    {"ML-KEM-512 + ECDSA unverified", WOLFSSL_ML_KEM_512, Proof::Ecdsa, false, 32},
+    {"P-256 + ML-DSA-44", WOLFSSL_ECC_SECP256R1, Proof::MlDsa, true, 32},
+    {"P-256 + ML-DSA-44 unverified", WOLFSSL_ECC_SECP256R1, Proof::MlDsa, false, 32},
+    {"X25519 + ML-DSA-44", WOLFSSL_ECC_X25519, Proof::MlDsa, true, 32},
+    {"X25519 + ML-DSA-44 unverified", WOLFSSL_ECC_X25519, Proof::MlDsa, false, 32},
+    {"ML-KEM-512 + ML-DSA-44", WOLFSSL_ML_KEM_512, Proof::MlDsa, true, 32},
+    {"ML-KEM-512 + ML-DSA-44 unverified", WOLFSSL_ML_KEM_512, Proof::MlDsa, false, 32},
+    // The handshake itself delivers 32 bytes; more take a request.
+    {"ML-KEM-512 + enrolled key with a request", WOLFSSL_ML_KEM_512, Proof::EnrolledKey, true, 64},
+    {"ML-KEM-512 + enrolled key", WOLFSSL_ML_KEM_512, Proof::EnrolledKey, true, 32},
+};
+
+inline qentropy::Status prepare(const Case& chosen, qentropy::detail::Server& server) {
+  const char* const lines[] = {BENCHMARK_ECDSA_SERVER, BENCHMARK_ML_DSA_SERVER,
+                               QENTROPY_CREDENTIALS};
+  qentropy::detail::Credentials credentials;
+  qentropy::Status status = parseCredentials(lines[static_cast<int>(chosen.proof)], credentials);
+  if (status.ok()) status = server.load(credentials);
+  if (!status.ok()) return status;
+
+  server.group = static_cast<qentropy::Group>(chosen.group);
+  WOLFSSL_CTX* context = server.peer.context;
+  // As in the paper, this skips the chain and the name. wolfSSL still checks CertificateVerify.
+  if (!chosen.verified) wolfSSL_CTX_set_verify(context, WOLFSSL_VERIFY_NONE, nullptr);
+  // The server shows its ECDSA certificate to a client that offers nothing else.
+  if (chosen.proof == Proof::Ecdsa) {
+    context->suites->hashSigAlgo[0] = sha256_mac;
+    context->suites->hashSigAlgo[1] = ecc_dsa_sa_algo;
+    context->suites->hashSigAlgoSz = 2;
+  }
+  return status;
+}

@@ -1,0 +1,33 @@
+"""The emulator's counts do not depend on the machine's speed, so the targets can be asserted."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+RUN = Path(__file__).parents[2] / "extras/bench/run"
+
+
+def test_the_library_meets_its_targets_beside_stock_wolfssl():
+    output = subprocess.check_output([sys.executable, RUN, "device", "--quick", "--json"])
+    figures = json.loads(output)
+
+    # The lower bounds catch a meter that has stopped counting: ML-KEM alone needs more.
+    reference = figures["reference_instructions"]
+    assert 1_000_000 < figures["enrolled_instructions"] <= reference / 4
+    assert (
+        figures["enrolled_instructions"] < figures["certificate_instructions"] <= 0.75 * reference
+    )
+    assert 20_000 < figures["warm_instructions"] <= 70_000
+
+    assert (figures["enrolled_round_trips"], figures["direct_round_trips"]) == (1, 2)
+    assert 800 + 768 < figures["enrolled_bytes"] <= 2_100
+
+    assert 8_000 < figures["enrolled_heap"] <= 20_000
+    assert figures["enrolled_heap"] < figures["certificate_heap"] <= 32_000
+    assert figures["closed_heap"] < 1_500 < figures["open_heap"]
+    assert 1_024 < figures["stack_bytes"] <= 4_096
+    assert 100_000 < figures["flash_bytes"] <= 200_000
+
+    assert 3 <= figures["inject_compressions"] <= 5
+    assert 1 < figures["steady_compressions"] <= 1.3
