@@ -83,6 +83,11 @@ def test_the_published_zephyr_request_is_answered_locally(open_server):
         ("/entropy/mixed", {"accept": 50}, "4.06"),
         ("/entropy/mixed", {"accept": 42, "uri_host": "x", "uri_port": 1, "observe": 0}, "2.05"),
         ("/entropy/mixed", {"if_none_match": True}, "4.02"),
+        ("/entropy/mixed", {"uri_host": ""}, "4.02"),
+        ("/entropy/mixed", {"uri_port": 1 << 16}, "4.02"),
+        ("/entropy/mixed", {"block2": (1 << 20, False, 2)}, "4.02"),
+        ("/" + "x" * 255, {}, "4.04"),
+        ("/" + "x" * 256, {}, "4.02"),
         ("/entropy/mixed", {"payload": bytes(1200)}, "4.13"),
         ("/entropy/mixed", {"block2": (1, False, 2)}, "4.00"),
         ("/entropy/mixed", {"block2": (0, False, 7)}, "4.00"),
@@ -134,7 +139,8 @@ def test_other_bad_messages_are_ignored(device):
 
 def test_a_non_confirmable_request_is_answered_once(device):
     request = coap(mtype=aiocoap.NON)
-    assert device.exchange(request).mtype == aiocoap.NON
+    reply = device.exchange(request)
+    assert (reply.mtype, reply.mid) == (aiocoap.NON, int.from_bytes(request[2:4]))
     device.send(device.seal(request))
     assert device.get(token=b"next").token == b"next"
 

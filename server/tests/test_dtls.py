@@ -5,10 +5,11 @@ import time
 
 import pytest
 from support.commands import eventually
-from support.device import Device
+from support.device import Device, hello_record
 from support.rig import HERE
 
 from qeaas.coap import dtls
+from qeaas.tls import hello as hellos
 
 MUTUAL = ("--mode", "mutual")
 
@@ -173,6 +174,29 @@ def test_foreign_datagrams_disturb_neither_a_handshake_nor_a_connection(rig):
     assert rig.serves(device)
 
 
+def test_an_encrypted_record_harms_no_handshake_that_has_no_keys_yet(rig):
+    device = Device(rig.enroll(*MUTUAL))
+    retry = rig.send(device.output())
+    assert rig.send(foreign_datagrams()) == []
+    assert rig.serves(rig.finish(device, device.take(retry)))
+
+
+def test_a_hello_with_no_key_share_gets_a_cookie(rig, monkeypatch):
+    """wolfSSL leaves the share out of a hello above its MTU, until it has a cookie."""
+    device = Device(rig.enroll())
+    (hello,) = device.output()
+    before, _, after = hello[25:].partition(bytes.fromhex("0033032603240200"))  # ML-KEM-512
+    body = before + bytes.fromhex("003300020000") + after[802:]
+    emptied = hellos.inspect(hello_record(body, len(body)))
+    assert emptied == hellos.inspect(hello)._replace(has_key_share=False)
+
+    # OpenSSL's client cannot leave the share out, and the binder covers it.
+    monkeypatch.setattr(dtls, "inspect", lambda record: emptied if record == hello else None)
+    retry = rig.send([hello])
+    assert size(retry) < 200
+    assert rig.serves(rig.finish(device, device.take(retry)))
+
+
 def test_records_of_an_unknown_connection_are_dropped(rig):
     device = rig.connect(rig.enroll())
     assert rig.send(device.seal(b"ping"), ("127.0.0.1", 1001)) == []
@@ -201,6 +225,14 @@ def test_a_key_is_retired_before_its_limit(rig, monkeypatch):
     device = rig.connect(rig.enroll())
     assert rig.serves(device) and rig.serves(device)
     assert device.channel.closed
+
+
+def test_a_key_is_retired_after_too_many_forgeries(rig, monkeypatch):
+    device = rig.connect(rig.enroll())
+    monkeypatch.setattr(dtls, "_MAX_FORGERIES", 10)
+    device.take(rig.send(foreign_datagrams()))
+    assert device.channel.closed
+    assert not rig.table.open()
 
 
 def test_only_authentic_traffic_keeps_a_connection_open(rig):

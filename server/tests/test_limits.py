@@ -10,7 +10,7 @@ import time
 import aiocoap
 import pytest
 from support.commands import PATIENCE, eventually
-from support.device import Device, UdpDevice, coap, unusual_context
+from support.device import Device, UdpDevice, coap, hello_record, unusual_context
 from support.web import RawHttps, http
 
 from qeaas import logs
@@ -19,6 +19,7 @@ from qeaas.client.contexts import for_device
 from qeaas.network import subscriber
 from qeaas.service.rates import SLOTS, Rates
 from qeaas.settings import BURST_SECONDS
+from qeaas.tls.channel import Channel
 
 
 def elsewhere(number):
@@ -38,6 +39,26 @@ def test_an_unvalidated_address_gets_at_most_three_times_its_bytes(make_rig):
             received += len(datagram)
             sent[n] += rig.wait(0.1, elsewhere(n)) + rig.send([datagram], elsewhere(n))
             assert 0 < sum(map(len, sent[n])) <= 3 * received
+
+
+def test_several_handshakes_at_one_address_share_its_budget(rig):
+    credentials = rig.enroll()
+    hellos = [Device(credentials).output()[0] for _ in range(3)]
+    starts = [hello_record(hello[25:59], len(hello) - 25) for hello in hellos]
+    received = [*hellos, b"\x2e\x00\x00\x0b\xb8" + bytes(3000), *starts * 12]
+    assert sum(map(len, rig.send(received))) <= 3 * sum(map(len, received))
+
+
+def test_fragments_that_announce_large_or_many_messages_never_reach_openssl(rig, monkeypatch):
+    rig.send(Device(unusual_context()).output())
+    fed = []
+    monkeypatch.setattr(Channel, "feed", lambda _, record: fed.append(record))
+    sound = hello_record(b"x", 2000, sequence=1, offset=9)
+    large = hello_record(b"x", 100_000, sequence=1, offset=9)
+    later = hello_record(b"x", 2000, sequence=2, offset=9)
+    both = sound[:11] + (2 * len(sound[13:])).to_bytes(2) + sound[13:] + large[13:]
+    rig.send([large, later, both, sound])
+    assert fed == [sound]
 
 
 def test_a_cookie_is_good_only_at_the_address_that_got_it(rig):

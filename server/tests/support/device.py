@@ -34,6 +34,13 @@ def unusual_context(
     return context
 
 
+def hello_record(fragment, length, *, sequence=0, offset=0):
+    """A plaintext record with one fragment of a ClientHello that is `length` bytes in all."""
+    message = b"\1" + length.to_bytes(3) + sequence.to_bytes(2) + offset.to_bytes(3)
+    message += len(fragment).to_bytes(3) + fragment
+    return bytes.fromhex("16fefd0000000000000000") + len(message).to_bytes(2) + message
+
+
 class Device:
     def __init__(self, credentials, mtu=1400):
         context = credentials if isinstance(credentials, SSL.Context) else for_device(credentials)

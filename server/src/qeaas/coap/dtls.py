@@ -18,6 +18,7 @@ _PEERS_AT_AN_ADDRESS = 4
 # For each key identity, and for all hellos with none. So a flood is shed before it costs much.
 _HELLOS_A_BATCH = 32
 _MAX_RECORDS = 1 << 24  # under AES-GCM's limit for one key (RFC 9147 section 4.5.3)
+_MAX_FORGERIES = 1 << 36  # the same section; OpenSSL does not say which records fail, so all count
 
 
 class DtlsServer:
@@ -47,9 +48,8 @@ class DtlsServer:
         for record in records.split(datagram):
             peers = self.table.at(address)
             if records.is_encrypted(record):
-                # Only its keys tell whose it is, and the others drop it without harm.
                 for peer in peers:
-                    self._feed(peer, record, None, now)
+                    self._feed_encrypted(peer, record, now)
                 touched += peers
             elif hello := inspect(record):
                 if known := [peer for peer in peers if peer.random == hello.random]:
@@ -124,7 +124,9 @@ class DtlsServer:
         context = self._contexts.keyed if attempt.key else self._contexts.coaps
         peer = Peer(context, attempt, hello.random, self._settings.mtu, send)
         # The answer to a key is smaller than its hello, so that address needs no validation.
-        trusted = attempt.key is not None and len(self.table.proven) < self._queue_size
+        # A hello with no key share is retried anyway, and wolfSSL adds one only beside a cookie.
+        complete = attempt.key is not None and hello.has_key_share
+        trusted = complete and len(self.table.proven) < self._queue_size
         if not trusted:
             peer.require_cookie()
         if self.table.at(attempt.address):
@@ -140,6 +142,16 @@ class DtlsServer:
             peer.superseded = True
             if peer.channel.closed or position >= _PEERS_AT_AN_ADDRESS:
                 self._abandon(peer, Denied("timeout", "it started again"))
+
+    def _feed_encrypted(self, peer: Peer, record: bytes, now: float) -> None:
+        """Only its keys tell whose a record is, and the other peers drop it without harm."""
+        if not peer.has_keys:  # OpenSSL would read it as plaintext, and fail the handshake
+            return
+        peer.records_received += 1
+        if peer.records_received > _MAX_FORGERIES:
+            self._close(peer)
+        else:
+            self._feed(peer, record, None, now)
 
     def _feed_plaintext(self, peer: Peer, record: bytes, hello: Hello | None, now: float) -> None:
         if peer.client:  # nothing unauthenticated may touch an open connection

@@ -30,13 +30,16 @@ _DISCOVERY = {"/entropy/direct": 42, "/entropy/mixed": 42, "/random_number/8": 5
 _REPLY_OVERHEAD = 28  # header, token, ETag, Content-Format, Max-Age, Block2 and the marker
 _Option = aiocoap.OptionNumber
 _REPEATABLE = {_Option.URI_PATH, _Option.URI_QUERY}
-_UNDERSTOOD = _REPEATABLE | {
-    _Option.URI_HOST,
-    _Option.URI_PORT,
-    _Option.ACCEPT,
-    _Option.BLOCK2,
-    _Option.PROXY_URI,
-    _Option.PROXY_SCHEME,
+# The critical options that are understood (section 5.10, and RFC 7959 section 2.1)
+_LENGTHS = {
+    _Option.URI_HOST: range(1, 256),
+    _Option.URI_PORT: range(3),
+    _Option.URI_PATH: range(256),
+    _Option.URI_QUERY: range(256),
+    _Option.ACCEPT: range(3),
+    _Option.BLOCK2: range(4),
+    _Option.PROXY_URI: range(1, 1035),
+    _Option.PROXY_SCHEME: range(1, 256),
 }
 _SUPPRESS_ALL = 26  # RFC 7967, which is how aiocoap is told to send nothing
 _NO_PROXY = "this server forwards nothing"
@@ -127,14 +130,13 @@ class Site:
 
 
 def _options(request: Any) -> dict[int, list[Any]]:
-    """Refuse a critical option that is unknown or wrongly repeated (sections 5.4.1 and 5.4.5)."""
+    """Refuse a critical option that is unknown, of a wrong length, or repeated (section 5.4)."""
     options: dict[int, list[Any]] = {}
     for option in request.opt.option_list():
         number = option.number
-        if (
-            number & 1
-            and number not in _REPEATABLE
-            and (number in options or number not in _UNDERSTOOD)
+        if number & 1 and (
+            len(option.encode()) not in _LENGTHS.get(number, ())
+            or (number in options and number not in _REPEATABLE)
         ):
             raise Refusal(402, f"option {int(number)} is not understood")
         options.setdefault(number, []).append(option.value)

@@ -35,8 +35,10 @@ class Peer:
         "attempt",
         "channel",
         "client",
+        "has_keys",
         "heard_at",
         "random",
+        "records_received",
         "records_sent",
         "replies",
         "superseded",
@@ -51,7 +53,8 @@ class Peer:
         self.client: Client | None = None
         self.heard_at = attempt.started
         self.superseded = False
-        self.records_sent = 0
+        self.has_keys = False
+        self.records_sent = self.records_received = 0
         self.replies: dict[bytes, tuple[float, bytes | None]] = {}
         self._mtu = mtu
         self._send = send
@@ -66,7 +69,9 @@ class Peer:
         binding.require_cookie(self.channel.connection)
 
     def credit(self, record: bytes) -> None:
-        self._budget += _AMPLIFICATION * len(record)
+        """An encrypted record reaches every handshake at its address, but pays only once."""
+        if not (self.superseded and records.is_encrypted(record)):
+            self._budget += _AMPLIFICATION * len(record)
 
     def answer(self, record: bytes, hello: Hello | None, now: float) -> None:
         """Send what a record of an unfinished handshake calls for."""
@@ -75,6 +80,7 @@ class Peer:
             if not records.is_encrypted(record):
                 self._flight, self._answered = flight, self._answered + 1
                 self._flight_state = self.channel.connection.get_state_string()
+                self.has_keys |= records.is_encrypted(records.split(flight[-1])[-1])
         elif hello:
             if hello.sequence == self._answered:
                 self._resend(self._flight)

@@ -63,6 +63,9 @@ class Transport:
 
     def send(self, message: Any) -> None:
         peer, request = message.remote.peer, message.remote.request
+        # aiocoap numbers NON replies from one counter for all peers, which wraps too soon under
+        # load (section 4.4). The request's ID is not reused, by the peer's own duty.
+        message.mid = int.from_bytes(request[2:4])
         reply = message.encode()
         if request in peer.replies and message.mtype is aiocoap.ACK:
             peer.replies[request] = (peer.replies[request][0], reply)

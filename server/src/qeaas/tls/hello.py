@@ -6,27 +6,35 @@ from typing import NamedTuple
 from qeaas.tls.records import HANDSHAKE, PLAINTEXT_HEADER
 
 _CLIENT_HELLO = 1
-_PRE_SHARED_KEY = 41
+_PRE_SHARED_KEY, _KEY_SHARE = 41, 51
+_LARGEST_HELLO = 8192
 _EXTENSION = struct.Struct("!HH")
 _BODY = PLAINTEXT_HEADER + 12  # after the handshake header of RFC 9147 section 5.2
-_FRAGMENT_OFFSET = slice(19, 22)
+_LENGTH, _SEQUENCE = slice(14, 17), slice(17, 19)
+_FRAGMENT_OFFSET, _FRAGMENT_LENGTH = slice(19, 22), slice(22, 25)
 _RANDOM = slice(_BODY + 2, _BODY + 34)
 
 
 class Hello(NamedTuple):
-    """`sequence` is 1 after a retry. `identity` is the first PSK offered by a whole hello."""
+    """`sequence` is 1 after a retry. The rest is read only from a hello in one piece."""
 
     random: bytes
     sequence: int
-    identity: bytes | None
+    identity: bytes | None = None
+    has_key_share: bool = False
 
 
 def carries_hello(record: bytes) -> bool:
-    """Whether a record holds a ClientHello, or a fragment of one, in epoch 0."""
-    return len(record) > _BODY and (record[0], record[3:5], record[13]) == (
-        HANDSHAKE,
-        b"\0\0",
-        _CLIENT_HELLO,
+    """Whether a record of epoch 0 holds a ClientHello, or one fragment of it, and nothing else.
+
+    OpenSSL would set aside 100 KB for each of ten later messages that a fragment announces.
+    """
+    return (
+        len(record) > _BODY
+        and (record[0], record[3:5], record[13]) == (HANDSHAKE, b"\0\0", _CLIENT_HELLO)
+        and int.from_bytes(record[_FRAGMENT_LENGTH]) == len(record) - _BODY
+        and int.from_bytes(record[_LENGTH]) <= _LARGEST_HELLO
+        and int.from_bytes(record[_SEQUENCE]) <= 1
     )
 
 
@@ -34,12 +42,15 @@ def inspect(record: bytes) -> Hello | None:
     """Read a record that starts a ClientHello; give None for any other."""
     if len(record) < _RANDOM.stop or not carries_hello(record) or any(record[_FRAGMENT_OFFSET]):
         return None
-    whole = record[14:17] == record[22:25]
-    identity = _first_identity(record) if whole else None
-    return Hello(record[_RANDOM], int.from_bytes(record[17:19]), identity)
+    random, sequence = record[_RANDOM], int.from_bytes(record[_SEQUENCE])
+    if record[_LENGTH] != record[_FRAGMENT_LENGTH]:
+        return Hello(random, sequence)
+    return Hello(random, sequence, *_offer(record))
 
 
-def _first_identity(record: bytes) -> bytes | None:
+def _offer(record: bytes) -> tuple[bytes | None, bool]:
+    """Give the first PSK identity, and whether there is a key share."""
+    has_key_share = False
     position = _RANDOM.stop
     for width in (1, 1, 2, 1):  # session id, legacy cookie, cipher suites, compression
         position += width + int.from_bytes(record[position : position + width])
@@ -47,8 +58,10 @@ def _first_identity(record: bytes) -> bytes | None:
     while position + _EXTENSION.size <= len(record):
         kind, length = _EXTENSION.unpack_from(record, position)
         position += _EXTENSION.size
-        if kind == _PRE_SHARED_KEY:
+        if kind == _KEY_SHARE:
+            has_key_share = length > 2
+        elif kind == _PRE_SHARED_KEY:  # always the last
             start = position + 4  # after the lengths of all the identities and of the first
-            return record[start : start + int.from_bytes(record[start - 2 : start])]
+            return record[start : start + int.from_bytes(record[start - 2 : start])], has_key_share
         position += length
-    return None
+    return None, has_key_share
