@@ -61,6 +61,7 @@ def test_each_refusal_has_its_own_text(server):
     assert "qeaas token" in failure(server.https_url, ca=server.ca)
     assert "only over CoAPS" in failure(server.https_url, credentials=credentials)
     assert "only over HTTPS" in failure(credentials=credentials, token="t")
+    assert "no CA or name" in failure(credentials=credentials, ca=server.ca)
     assert "secret" not in failure(server.https_url, ca=server.ca, token="secret\nX: y")
     assert "Cannot read the CA" in failure(server.https_url, ca=server.state / "ca.key")
     broken = dataclasses.replace(server.enroll("--mode", "mutual"), certkey=b"junk")
@@ -95,6 +96,18 @@ def test_a_rate_limit_is_waited_out_and_a_short_reply_refused(monkeypatch):
         client.fetch(8)
 
 
+@pytest.mark.parametrize(
+    ("status", "retry_after", "expected"), [(429, 4, [4, 4]), (503, 1, [1] * 10), (503, 5, [])]
+)
+def test_a_limit_or_slow_source_is_waited_on_for_a_time_and_a_failed_one_not_at_all(
+    monkeypatch, status, retry_after, expected
+):
+    monkeypatch.setattr(Client, "request", lambda *_: Response(status, b"", retry_after))
+    monkeypatch.setattr(client_api.time, "sleep", (waits := []).append)
+    assert str(status) in failure("https://127.0.0.1")
+    assert waits == expected
+
+
 def test_fetch_needs_only_the_state_folder(server):
     def fetch(*arguments):
         return bytes.fromhex(succeeds("fetch", "--state", server.state, *arguments))
@@ -110,8 +123,15 @@ def test_fetch_needs_only_the_state_folder(server):
 def test_fetch_never_gives_mixed_bytes_for_direct_ones(server):
     for arguments in (["--path", "direct"], [f"{server.https_url}/entropy/direct"]):
         assert "no quantum source" in fails("fetch", "--state", server.state, *arguments)
-    for route in ("mixed --path direct", "quantum", "mixed?size=4", "mixed?n=0"):
+    for route in ("mixed --path direct", "quantum", "mixed?size=4", "mixed?n=0", "mixed?n=4 -n 8"):
         assert "route must be" in fails("fetch", *f"{server.https_url}/entropy/{route}".split())
+
+
+def test_fetch_says_what_is_wrong_with_a_url(server):
+    for route in ("health", "random_number/8"):
+        assert "route must be" in fails("fetch", f"{server.https_url}/{route}")
+    assert "need a URL" in fails("fetch", "--ca", server.ca)
+    assert succeeds("fetch", f"{server.https_url}/", "--state", server.state)
 
 
 def test_fetch_with_files_of_credentials(server, tmp_path):

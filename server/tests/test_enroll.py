@@ -64,7 +64,7 @@ def test_revoking_erases_the_key_and_frees_the_name(state):
         succeeds("revoke", "board", "--state", state)
     assert devices(state)["board"]["revoked"]
     assert credentials.key not in (state / "devices.db").read_bytes()
-    assert "qeaas devices" in fails("revoke", "bored", "--state", state)
+    assert f"in {state}. See `qeaas devices`" in fails("revoke", "bored", "--state", state)
     enroll(state, name="board")
     assert devices(state)["board"]["revoked"] is None
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from qeaas.credentials import is_host
 from qeaas.entropy import SourceSettings
+from qeaas.entropy.sources.specs import SPECS
 from qeaas.textfile import read_text
 
 BURST_SECONDS = 16
@@ -113,12 +114,7 @@ class Settings:
         "info", "LEVEL", one_of("debug", "info", "warning"), "debug, info or warning"
     )
 
-    source: tuple[str, ...] = _setting(
-        ("auto",),
-        "SPEC",
-        str,
-        "auto, os, quantis:usb:N, quantis:pci:N, device:PATH or qrng-api:URL; repeat for failover",
-    )
+    source: tuple[str, ...] = _setting(("auto",), "SPEC", str, f"{SPECS}; repeat for failover")
     min_entropy: float | None = _setting(
         None, "BITS", positive_number, "min-entropy claimed for each raw byte"
     )

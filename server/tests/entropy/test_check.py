@@ -2,8 +2,10 @@ import argparse
 import collections
 import io
 import math
+import os
 import re
 import sys
+import threading
 
 import pytest
 
@@ -85,6 +87,13 @@ def test_the_os_pool_passes_but_is_not_called_hardware(run):
 def test_a_bare_device_path_is_taken_as_a_source(run):
     assert run("/dev/zero")[0] == 1
     assert "kernel's own random device" in run("/dev/urandom")[1]
+
+
+def test_a_pipe_is_read_to_its_end_and_the_other_way_is_named(run, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    threading.Thread(target=pipe.write_bytes, args=[noise(100_000)], daemon=True).start()
+    code, output = run(pipe)
+    assert (code, "100,000 bytes" in output, f"device:{pipe}" in output) == (0, True, True)
 
 
 def test_a_fifo_passes_and_fails_when_silent(run, fifo, monkeypatch):

@@ -7,12 +7,14 @@ import os
 import ssl
 import threading
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import pytest
 from cryptography.hazmat.primitives.serialization import Encoding
 
 from qeaas.cli.main import main
 from qeaas.entropy import SourceError, SourceSettings, Unavailable
+from qeaas.entropy.sources import upstream
 from qeaas.entropy.sources.specs import sources_for
 from qeaas.state import pki
 
@@ -130,6 +132,27 @@ async def test_a_rate_limit_pauses_reading_without_a_quarantine(appliance):
         await until(lambda: len(appliance.requests) >= asked + 2)
         assert supply.health().sources[0].failures == 0
         assert len(await supply.direct(32)) == 32
+
+
+@run_async
+async def test_an_upstream_that_only_asks_to_wait_is_quarantined(appliance, monkeypatch):
+    monkeypatch.setattr(upstream, "PATIENCE_SECONDS", 0.5)
+    async with healthy_supply(appliance.spec, **appliance.settings) as supply:
+        appliance.reply = (429, {}, 1)
+        assert "check its rate limit" in (await until_state(supply, "quarantined")).detail
+        appliance.reply = None
+        await until_state(supply, "healthy")
+
+
+def test_pauses_count_only_in_a_row(appliance, source, monkeypatch):
+    source.open()
+    for hour in (1, 2):
+        monkeypatch.setattr(upstream, "time", SimpleNamespace(monotonic=lambda h=hour: h * 3600))
+        appliance.reply = (429, {}, 1)
+        with pytest.raises(Unavailable):
+            source.read(100)
+        appliance.reply = None
+        assert source.read(100)
 
 
 def test_check_waits_out_a_rate_limit(appliance, capsys):

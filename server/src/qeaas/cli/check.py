@@ -73,6 +73,8 @@ def _check_source(source: Source, claim: float) -> bool:
 def _check_file(path: Path, claim: float) -> bool:
     """A file or a pipe is read to its end."""
     try:
+        if path.is_fifo():  # said first, since opening waits for a writer
+            print(f"Reading to the pipe's end. If it has none, check device:{path}", flush=True)
         with path.open("rb") as file:
             print(f"{path}: a capture")
             size = block_size(claim)

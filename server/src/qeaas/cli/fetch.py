@@ -52,25 +52,28 @@ def run(args: argparse.Namespace) -> int:
 def _take_route_from_url(args: argparse.Namespace) -> None:
     """Read .../entropy/direct?n=16 as the server, --path and -n."""
     server, found, route = (args.url or "").partition("/entropy/")
-    if not found:
+    if not found and "/" not in server.partition("://")[2].rstrip("/"):
         return
     try:
         parts = urlsplit(route)
         query = dict(parse_qsl(parts.query, strict_parsing=True))
         count = _COUNT(query.pop("n")) if "n" in query else args.n
-        if query or parts.path not in PATHS or args.path not in (None, parts.path):
+        agrees = args.path in (None, parts.path) and args.n in (None, count)
+        if query or parts.path not in PATHS or not agrees:
             raise ValueError
     except ValueError:
         raise QeaasError(
             "The URL's route must be /entropy/direct or /entropy/mixed, with only ?n=N after it, "
-            "and must agree with --path."
+            "and must agree with --path and -n."
         ) from None
-    args.url, args.path, args.n = server, parts.path, args.n or count
+    args.url, args.path, args.n = server, parts.path, count
 
 
 def _client(args: argparse.Namespace) -> Client:
     """With no credentials, token or CA given, connect as the owner of the state folder."""
     if args.credentials or args.token_file or args.ca:
+        if not (args.url or args.credentials):
+            raise QeaasError("--token-file and --ca need a URL, such as https://localhost:4433.")
         return Client(
             args.url,
             credentials=read_text(args.credentials) if args.credentials else None,

@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
 from qeaas.client import contexts
-from qeaas.client.base import ClientError, Refused, Response, explain
+from qeaas.client.base import ClientError, Refused, Response, asks_for_a_pause, explain
 from qeaas.client.coaps import CoapsConnection
 from qeaas.client.https import HttpsConnection
 from qeaas.credentials import Credentials, is_host
@@ -59,6 +59,8 @@ class Client:
                 datagram=self._datagram,
                 allow_classical=allow_classical,
             )
+        elif ca or server_name:
+            raise ClientError("Credentials say whom to trust, so give no CA or name beside them.")
         elif credentials.key and not self._datagram:
             raise ClientError("An enrolled key works only over CoAPS. For HTTPS see `qeaas token`.")
         else:
@@ -74,15 +76,12 @@ class Client:
         return b"".join(self.stream(n, path))
 
     def stream(self, n: int, path: EntropyPath | None = None) -> Iterator[bytes]:
-        """Give `n` bytes in pieces, waiting as told when the server's rate limit is reached."""
+        """Give `n` bytes in pieces. Each waits up to `timeout` on a rate limit or slow source."""
         if n < 0:
             raise ValueError("n must not be negative")
         while n:
             count = min(n, _CHUNK)
-            response = self.request("GET", f"/entropy/{path or self._path}?n={count}")
-            if response.status == 429 and 0 < (response.retry_after or 0) <= self._timeout:
-                time.sleep(response.retry_after or 0)
-                continue
+            response = self._get_patiently(f"/entropy/{path or self._path}?n={count}")
             if len(data := _content(response)) != count:
                 raise ClientError(f"The server sent {len(data)} bytes in place of {count}.")
             n -= count
@@ -124,6 +123,16 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _get_patiently(self, target: str) -> Response:
+        patience = self._timeout
+        while True:
+            response = self.request("GET", target)
+            wait = response.retry_after or 0
+            if not (asks_for_a_pause(response) and 0 < wait <= patience):
+                return response
+            time.sleep(wait)
+            patience -= wait
 
     def _send(self, method: str, target: str, body: bytes | None, patience: float) -> Response:
         deadline = time.monotonic() + patience

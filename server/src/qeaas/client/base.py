@@ -42,6 +42,11 @@ class Response:
     retry_after: int | None = None
 
 
+def asks_for_a_pause(response: Response) -> bool:
+    """A rate limit, or a healthy `qeaas serve` whose buffer has run dry, is no fault."""
+    return response.status == 429 or (response.status, response.retry_after) == (503, 1)
+
+
 def explain(server: str, reason: str) -> ClientError:
     advice = next((text for words, text in _ADVICE.items() if words in reason), None)
     cause = f"{advice} ({reason})" if advice else reason

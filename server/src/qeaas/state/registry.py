@@ -114,7 +114,10 @@ class Registry:
     def revoke(self, name: str) -> None:
         with self._transaction():
             if self._named(name) is None:
-                raise QeaasError(f"No device or token is named {name!r}. See `qeaas devices`.")
+                raise QeaasError(
+                    f"No device or token is named {name!r} in {self._path.parent}. "
+                    "See `qeaas devices`, and --state."
+                )
             self._run(
                 "UPDATE devices SET key = NULL, revoked = ? WHERE name = ? AND revoked IS NULL",
                 int(time.time()),

@@ -2,16 +2,19 @@
 
 import base64
 import json
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from qeaas.client import Client, ClientError, Refused
+from qeaas.client.base import asks_for_a_pause
 from qeaas.entropy.interface import SourceError, SourceSettings, Unavailable
 from qeaas.entropy.sources.base import Source
 
 _REQUEST_SIZE = 16 * 1024
 _LONGEST_PAUSE = 60
+PATIENCE_SECONDS = 60.0  # outlasts a quota for each minute
 
 
 class UpstreamSource(Source):
@@ -33,6 +36,7 @@ class UpstreamSource(Source):
             )
         self._type: dict[str, str] = {}
         self._sizes = self._counts = (1, 1)
+        self._paused_since: float | None = None
 
     def open(self) -> str:
         self.close()
@@ -58,14 +62,20 @@ class UpstreamSource(Source):
 
     def close(self) -> None:
         self._client.close()
+        self._paused_since = None
 
     def _call(self, method: str, target: str, content: object = None) -> Any:
         response = self._client.request(method, target, content)
         if response.status == 200:
+            self._paused_since = None
             return json.loads(response.body)
-        # A rate limit, or a healthy `qeaas serve` whose buffer has run dry, is no fault.
-        drained = (response.status, response.retry_after) == (503, 1)
-        if method == "POST" and (response.status == 429 or drained):
+        if method == "POST" and asks_for_a_pause(response):
+            self._paused_since = self._paused_since or time.monotonic()
+            if time.monotonic() - self._paused_since >= PATIENCE_SECONDS:
+                raise SourceError(
+                    f"it has given no bytes for {PATIENCE_SECONDS:g} s; check its rate limit. "
+                    f"{Refused(response)}"
+                )
             raise Unavailable(_clamp(response.retry_after or 1, 1, _LONGEST_PAUSE))
         cure = " Check --upstream-token-file." if response.status in (401, 403) else ""
         raise SourceError(f"{Refused(response)}{cure}")
