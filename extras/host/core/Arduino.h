@@ -12,6 +12,7 @@
 #include <time.h>
 
 #include "esp_attr.h"
+#include "esp_random.h"
 #include "esp_sleep.h"
 #include "freertos/FreeRTOS.h"
 #include "freertos/semphr.h"

@@ -11,6 +11,7 @@
 #define ESP_ERR_NVS_INVALID_LENGTH 0x110c
 
 typedef uint32_t nvs_handle_t;
+typedef nvs_handle_t nvs_handle;
 typedef enum { NVS_READONLY, NVS_READWRITE } nvs_open_mode_t;
 
 esp_err_t nvs_open(const char* name, nvs_open_mode_t mode, nvs_handle_t* handle);
@@ -18,3 +19,6 @@ esp_err_t nvs_get_blob(nvs_handle_t handle, const char* key, void* out, size_t* 
 esp_err_t nvs_set_blob(nvs_handle_t handle, const char* key, const void* data, size_t size);
 esp_err_t nvs_commit(nvs_handle_t handle);
 void nvs_close(nvs_handle_t handle);
+
+// Declared so that Arduino Crypto compiles. Only its own generator, unused here, calls it.
+esp_err_t nvs_erase_all(nvs_handle_t handle);
