@@ -177,7 +177,8 @@ def test_foreign_datagrams_disturb_neither_a_handshake_nor_a_connection(rig):
 def test_an_encrypted_record_harms_no_handshake_that_has_no_keys_yet(rig):
     device = Device(rig.enroll(*MUTUAL))
     retry = rig.send(device.output())
-    assert rig.send(foreign_datagrams()) == []
+    strays = [bytes([first, 0, 9, 0, 40]) + b"\x17" * 40 for first in range(0x2C, 0x30)]
+    assert rig.send(strays) == []
     assert rig.serves(rig.finish(device, device.take(retry)))
 
 

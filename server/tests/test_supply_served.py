@@ -99,7 +99,8 @@ def test_a_failed_source_stops_direct_entropy_until_it_recovers(hardware):
             assert device.get("/entropy/mixed").code == aiocoap.CONTENT
             health = client.health()
             assert (health["status"], health["direct"]) == ("degraded", False)
-            assert server.metric("source_failures_total", source=fifo.spec) >= 1
+            # A new connection may reach the other worker, which has not heard yet.
+            eventually(lambda: server.metric("source_failures_total", source=fifo.spec) >= 1)
         finally:
             fifo.produce = os.urandom
         eventually(lambda: device.get("/entropy/direct").code == aiocoap.CONTENT)
