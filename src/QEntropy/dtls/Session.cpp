@@ -99,7 +99,12 @@ Status Session::handshake() {
              : Status::NoCommonGroup;
 }
 
-void Session::retransmit() { wolfSSL_dtls_got_timeout(ssl_); }
+// After a cookie, wolfSSL takes the first timeout for a short one, at which it only sends ACKs.
+void Session::retransmit() {
+  wrote_ = false;
+  wolfSSL_dtls_got_timeout(ssl_);
+  if (!wrote_) wolfSSL_dtls_got_timeout(ssl_);
+}
 
 bool Session::hasUnreadInput() const { return inputLeft(ssl_); }
 
@@ -146,6 +151,7 @@ int Session::onSend(WOLFSSL*, char* data, int size, void* self) {
     session.verdict_ = Status::MtuTooSmall;
     return WOLFSSL_CBIO_ERR_GENERAL;
   }
+  session.wrote_ = true;
   session.link_->write(records, size, session.mtu_);
   return size;
 }

@@ -48,6 +48,7 @@ class Session {
   uint16_t mtu_ = 0;
   Status verdict_;  // a cause that one of our callbacks knows better than wolfSSL does
   uint32_t heard_ = 0;
+  bool wrote_ = false;
 };
 
 }  // namespace detail
