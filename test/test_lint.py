@@ -55,6 +55,12 @@ def compiler_flags(name):
         *options.read_text().split(),
         *("-Isrc", "-Iextras/host/core", "-isystem", f"{wolfssl_library()}/src"),
     ]
+    if name.startswith("extras/bench/rv32"):
+        flags = [
+            *("--target=riscv32-unknown-elf", "-march=rv32imc", "-nostdlibinc", "-fno-exceptions"),
+            *("-Iextras/bench/rv32/std", "-Iextras/bench/rv32/core", *flags),
+            *("-isystem", "/usr/lib/picolibc/riscv64-unknown-elf/include"),
+        ]
     if name.endswith(".ino"):
         flags += ["-xc++", "-include", "Arduino.h"]
     return flags if name.endswith(".c") else [*flags, "-std=gnu++14"]

@@ -43,6 +43,8 @@ _LINK = (
     "-Wl,--defsym=__flash=0x80000000,--defsym=__flash_size=0x200000,--defsym=__dso_handle=0",
     "-Wl,--defsym=__ram=0x80200000,--defsym=__ram_size=0x400000,--defsym=__stack_size=0x10000",
 )
+# wolfSSL's files for other processors compile to nothing, slowly.
+_UNUSED = re.compile(r"^examples/|/port/|/sp_(?!int|c32)")
 _STORED_SECTION = re.compile(
     r"^ \.(?:text|s?rodata|s?data|init_array|eh_frame)\S*\s+0x0*80\w{6}\s+0x(\w+) (.+)$", re.M
 )
@@ -118,7 +120,7 @@ class Builder:
         core = _compile(_sources(RV32 / "core"), ours, version, headers)
         parts = {
             "library": _compile(library, ours, version, headers),
-            "wolfssl": _compile(_sources(self._wolfssl, skip="examples"), self._flags, version),
+            "wolfssl": _compile(_sources(self._wolfssl), self._flags, version),
         }
         path = own[0].with_suffix(".elf")
         with exclusive(path):
@@ -135,9 +137,9 @@ def _files(*folders: Path) -> list[Path]:
     return sorted(path for folder in folders for path in folder.rglob("*") if path.is_file())
 
 
-def _sources(folder: Path, skip: str = "") -> list[Path]:
+def _sources(folder: Path) -> list[Path]:
     found = (path for path in _files(folder) if path.suffix in (".c", ".cpp"))
-    return [path for path in found if path.relative_to(folder).parts[0] != skip]
+    return [path for path in found if not _UNUSED.search(str(path.relative_to(folder)))]
 
 
 def _digest(paths: Iterable[Path]) -> str:

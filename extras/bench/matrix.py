@@ -5,6 +5,7 @@ import secrets
 import shutil
 import statistics
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -74,6 +75,19 @@ def _forget(program: Program) -> None:
     program.path.parent.with_suffix(".lock").unlink()
 
 
+def _on_bad_links(bed: Testbed, names: Sequence[str], runs: int) -> dict[str, list[Row]]:
+    """All at once, since a lossy link waits in real time."""
+    with ThreadPoolExecutor(len(names) * len(BAD_LINK_CASES)) as pool:
+        started = {
+            name: [
+                pool.submit(emulate, bed, Link(bed, *BAD_LINKS[name]), runs, [case])
+                for case in BAD_LINK_CASES
+            ]
+            for name in names
+        }
+    return {name: parse("".join(each.result() for each in jobs)) for name, jobs in started.items()}
+
+
 def summarise(rows: Sequence[Row]) -> list[dict[str, object]]:
     """Medians of the connections that succeeded, and the wait that 95 in 100 stay under."""
     succeeded = connections(rows)
@@ -122,9 +136,7 @@ def main() -> None:
         runs = 2 if args.quick else 100
         with testbed() as bed:
             rows = parse(emulate(bed, Link(bed, LAN_MS), runs))
-            for name, (ms, loss) in BAD_LINKS.items():
-                if not args.quick or loss == 0.05:
-                    links[name] = parse(emulate(bed, Link(bed, ms, loss), runs, BAD_LINK_CASES))
+            links = _on_bad_links(bed, ["5% loss"] if args.quick else list(BAD_LINKS), runs)
 
     results: dict[str, object] = {
         "unit": rows[0].unit,

@@ -27,18 +27,25 @@ def draw_matrix(rows: Sequence[Row], folder: Path) -> None:
 
 
 def _distribution(cases: Mapping[str, Sequence[Row]], on_board: bool, path: Path) -> None:
-    totals = [
-        [(row.work + row.network_us) / 1e3 if on_board else row.work / 1e6 for row in rows]
-        for rows in cases.values()
-    ]
+    totals = {
+        case: [(row.work + row.network_us) / 1e3 if on_board else row.work / 1e6 for row in rows]
+        for case, rows in cases.items()
+    }
+    _boxes(totals, "milliseconds" if on_board else _EMULATED, path)
+
+
+def _boxes(values: Mapping[str, Sequence[float]], unit: str, path: Path) -> None:
     with plot(path, 8, 5) as axes:
-        axes.boxplot(totals, tick_labels=list(cases), orientation="horizontal", whis=(0, 100))
+        labels = list(values)
+        axes.boxplot(
+            [*values.values()], tick_labels=labels, orientation="horizontal", whis=(0, 100)
+        )
         axes.invert_yaxis()
         axes.set_xscale("log")
         axes.xaxis.set_major_formatter("{x:g}")
         axes.grid(axis="x", which="both", alpha=0.3)
-        axes.set_xlabel("milliseconds" if on_board else _EMULATED)
-        axes.set_title("Fresh connections: range, quartiles and median")
+        axes.set_xlabel(unit)
+        axes.set_title("Range, quartiles and median")
 
 
 def _split(cases: Mapping[str, Sequence[Row]], on_board: bool, path: Path) -> None:
@@ -64,13 +71,4 @@ def draw_links(links: Mapping[str, Sequence[Row]], folder: Path) -> None:
         for link, all_rows in links.items()
         for case, rows in connections(all_rows).items()
     }
-    with plot(folder / "matrix-links.svg", 8, 5) as axes:
-        axes.boxplot(
-            list(waits.values()), tick_labels=list(waits), orientation="horizontal", whis=(0, 100)
-        )
-        axes.invert_yaxis()
-        axes.set_xscale("log")
-        axes.xaxis.set_major_formatter("{x:g}")
-        axes.grid(axis="x", which="both", alpha=0.3)
-        axes.set_xlabel("milliseconds waiting on the simulated link")
-        axes.set_title("Range, quartiles and median")
+    _boxes(waits, "milliseconds waiting on the simulated link", folder / "matrix-links.svg")

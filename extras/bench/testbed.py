@@ -19,7 +19,7 @@ from serving import HOST, QEAAS, qeaas_serve, simulated_card
 from qeaas.client import Client
 from qeaas.credentials import Credentials
 
-_SERVER_PAUSE_MS = 60  # the server answers a burst of DTLS ACKs once in 50 ms of real time
+_STEP_MS = 20
 
 
 def enroll(state: Path, name: str, *flags: str) -> Credentials:
@@ -70,7 +70,11 @@ class Traffic:
 
 
 class Link:
-    """Delays and drops datagrams by the device's clock, on which the server takes no time."""
+    """Delays and drops datagrams by the device's clock, on which the server takes no time.
+
+    The server's own timer runs on the host's clock. A link with no loss has no need of it and
+    leaves out what it sends. A lossy one keeps the two clocks in step while nothing is in flight.
+    """
 
     def __init__(self, bed: Testbed, round_trip_ms: int = 1, loss: float = 0) -> None:
         self.traffic = Traffic()
@@ -80,14 +84,13 @@ class Link:
         self._dice = random.Random(0)
         self._socket: socket.socket | None = None
         self._arriving: deque[tuple[int, int, bytes]] = deque()  # time, round trip, datagram
-        self._last_sent_ms = 0
+        self._polled_ms = 0
 
     def open(self) -> None:
         fresh = socket.socket(socket.AF_INET, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
         fresh.connect((HOST, self._bed.port))
         self.close()
         self._socket = fresh
-        self._last_sent_ms = -1
 
     def close(self) -> None:
         if self._socket:
@@ -99,20 +102,24 @@ class Link:
         self.traffic.sent += len(datagram)
         if not self._survives():
             return
-        if self._loss and 0 <= self._last_sent_ms <= now_ms - _SERVER_PAUSE_MS:
-            time.sleep(_SERVER_PAUSE_MS / 1000)
-        self._last_sent_ms = now_ms
-        # What is here already came from the server's own timer, which runs in the host's time.
-        _read_all(self._socket)
+        if not self._loss:
+            _read_all(self._socket)
         self._socket.send(datagram)
         self._bed.settle()
+        self._collect(now_ms + self._round_trip_ms)
+
+    def _collect(self, due_ms: int) -> None:
+        assert self._socket
         for reply in _read_all(self._socket):
             self.traffic.received += len(reply)
             if self._survives():
-                due = now_ms + self._round_trip_ms
-                self._arriving.append((due, self.traffic.round_trips + 1, reply))
+                self._arriving.append((due_ms, self.traffic.round_trips + 1, reply))
 
     def receive(self, now_ms: int) -> bytes:
+        if self._loss and not self._arriving and now_ms >= self._polled_ms + _STEP_MS:
+            self._polled_ms = now_ms
+            time.sleep(_STEP_MS / 1000)
+            self._collect(now_ms + self._round_trip_ms // 2)
         if not self._arriving or self._arriving[0][0] > now_ms:
             return b""
         _, self.traffic.round_trips, datagram = self._arriving.popleft()
