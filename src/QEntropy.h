@@ -6,7 +6,7 @@
 #if !defined(QENTROPY_FLAGS) || !defined(WOLFSSL_HAVE_MLKEM) || !defined(WC_RNG_SEED_CB) || \
     !defined(HAVE_KEYING_MATERIAL) || !defined(WOLFSSL_DTLS_MTU) || !defined(QENTROPY_FLAGS_END)
 #error \
-    "QEntropy: wolfSSL's flags are missing. Run `qeaas enroll NAME --sketch DIR`, or copy build_opt.h from examples/Basic into your sketch's folder; then restart the Arduino IDE."
+    "QEntropy: wolfSSL's flags are missing. Run `qeaas enroll NAME --sketch DIR`, or copy build_opt.h from examples/Basic into your sketch's folder. If you have compiled it before, change any option under Tools so that the IDE rebuilds."
 #endif
 
 #include "QEntropy/api/Adapters.h"

@@ -84,3 +84,10 @@ def test_missing_flags_give_one_error(example):
     assert result.returncode == 1
     assert len(errors) == 1
     assert "copy build_opt.h from examples/Basic" in errors[0]
+
+
+def test_a_stale_wolfssl_is_named_and_makes_no_key(example):
+    # The flag reaches the C++ files alone, as if wolfSSL had been compiled before it was added.
+    sketch = example("KeyGeneration")
+    command = [RUN, sketch, "--flags=-DHAVE_ALPN"]
+    assert output_until(command, "\n", sketch.with_name("flash")).startswith("stale build")

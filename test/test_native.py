@@ -55,7 +55,8 @@ def test_unit(name):
 
 @pytest.mark.parametrize("target", SEEDS)
 def test_fuzz(target, tmp_path):
-    for number, seed in enumerate(SEEDS[target]):
+    found = [path.read_bytes() for path in sorted(HERE.glob(f"fuzz/{target}-*.bin"))]
+    for number, seed in enumerate(SEEDS[target] + found):
         (tmp_path / str(number)).write_bytes(seed)
     seconds = os.environ.get("QENTROPY_FUZZ_SECONDS")
     effort = [f"-max_total_time={seconds}"] if seconds else ["-seed=1", "-runs=30000"]

@@ -36,7 +36,7 @@ void printRow(const char* name, unsigned size, bool ok, const Cost& cost) {
 void timeConnection(const Case& chosen) {
   qentropy::detail::Refill refill(timedLink, qentropy::detail::Device::instance(), settings);
   timedLink.start();
-  refill.start(server, chosen.size, settings.timeoutMs, millis());
+  refill.start(server, chosen.size, settings.timeoutMs, qentropy::detail::Pace::Blocking, millis());
   qentropy::Status status;
   while ((status = refill.poll(millis())) == qentropy::Status::Pending) timedLink.wait();
   printRow(chosen.name, chosen.size, status.ok(), timedLink.stop());

@@ -30,11 +30,15 @@ void setup() {
   WiFi.begin(WIFI_NAME, WIFI_PASSWORD);
   while (WiFi.status() != WL_CONNECTED) delay(100);
 
-  QEntropy.begin(QENTROPY_CREDENTIALS);
+  qentropy::Status status = QEntropy.begin(QENTROPY_CREDENTIALS);
+  if (!status.ok()) {
+    Serial.println(status.c_str());
+    return;
+  }
   QEntropy.requireDirect(60000);  // no output unless direct entropy came in the last minute
   Serial.printf("Refill: %s\n", QEntropy.refill().c_str());
 
-  qentropy::Status status = QEntropy.random(aesKey, sizeof aesKey);
+  status = QEntropy.random(aesKey, sizeof aesKey);
   Serial.printf("AES key: %s\n", status.c_str());
   Serial.printf("ML-KEM key pair: %s\n", makeKemKey() ? "ok" : "failed");
 }

@@ -63,12 +63,12 @@ const char* Status::c_str() const {
       return "credentials too new: update the QEntropy library";
     case NotInThisBuild:
       return "not in this build: this mode or group needs other flags; `qeaas enroll --sketch DIR` "
-             "writes them to build_opt.h";
+             "writes them to build_opt.h, and then the build needs cleaning";
     case StaleBuild:
-      return "stale build: wolfSSL was compiled with other flags; clean the build (restart the "
-             "Arduino IDE) and compile again";
+      return "stale build: wolfSSL was compiled with other flags; clean the build (in the Arduino "
+             "IDE, change any option under Tools) and compile again";
     case MtuTooSmall:
-      return "MTU too small: the hello must fit one datagram; raise setMtu(), or use ML-KEM-512";
+      return "MTU too small for this packet: send less, or raise setMtu()";
     case OutOfMemory:
       return "out of memory: free some heap and try again";
     case NoNetwork:
@@ -76,9 +76,8 @@ const char* Status::c_str() const {
     case HostNotFound:
       return "host not found: check DNS, or enroll again with --host ADDRESS";
     case NoAnswer:
-      return "no answer: check that `qeaas serve` runs, that its address and UDP port are "
-             "reachable, and that the path's MTU is 1280 or more (1500 if setGroup() chose "
-             "ML-KEM-768)";
+      return "no answer: check that `qeaas serve` runs and that its address and UDP port are "
+             "reachable; if the path has a small MTU, try setMtu(548) with `qeaas serve --mtu 548`";
     case Stalled:
       return "timed out part-way: the link loses too much, or its MTU is small; try setMtu(1200) "
              "with `qeaas serve --mtu 1200`, or a longer setTimeout()";

@@ -15,6 +15,7 @@ from qeaas.credentials import Credentials
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 WEAK = {"weak_trng": 1}
+OFFLINE = Credentials("127.0.0.1", 5684, "mixed", id="unused", key=bytes(32), seed=bytes(32))
 
 
 def slots(board):
@@ -93,7 +94,7 @@ def test_the_first_secret_starts_a_board_once_and_the_seed_after_that(boot, serv
     assert len(outputs) == len(stored) == 6
 
 
-@pytest.mark.parametrize("fault", ["unwritable", "none", "damaged"])
+@pytest.mark.parametrize("fault", ["unwritable", "none", "damaged", "dropped by NVS"])
 def test_a_seed_that_cannot_be_replaced_earns_nothing(boot, server, fault):
     credentials = server.enroll()
     board = boot()
@@ -103,6 +104,8 @@ def test_a_seed_that_cannot_be_replaced_earns_nothing(boot, server, fault):
             path.with_suffix(".new").mkdir()
         elif fault == "damaged":
             path.write_bytes(bytes(40))
+        elif fault == "dropped by NVS":
+            path.unlink()
     board.restart()
     if fault == "none":
         board.configure(no_storage=1)
@@ -119,6 +122,27 @@ def test_refills_reach_the_flash_but_not_every_time(online, server):
     refilled = slots(board)
     assert board.refill(32) == "ok"
     assert at_boot != refilled == slots(board)
+
+
+@pytest.mark.parametrize("reset", ["sleep", "restart"])
+@pytest.mark.parametrize("gain", ["TRNG", "addEntropy", "source", "failed refill"])
+def test_fresh_entropy_outlives_the_boot(boot, serve, gain, reset):
+    refused = gain == "failed refill"
+    credentials = serve().enroll("--path", "direct") if refused else OFFLINE
+    outputs = set()
+    for board in (boot(**WEAK) if refused else boot() for _ in range(2)):
+        board.begin(credentials)
+        if gain == "addEntropy":
+            board.add_entropy(os.urandom(32), 256)
+        elif gain == "source":
+            board.add_source(7)
+        else:
+            board.wifi()
+            assert board.refill(32).startswith("no direct") if refused else board.ready().ready
+        board.call(reset)
+        board.begin(credentials)
+        outputs.add(board.random())
+    assert len(outputs) == 2
 
 
 def test_deep_sleep_spares_the_flash_and_never_repeats(boot, server):

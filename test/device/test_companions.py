@@ -47,6 +47,7 @@ def test_a_failed_source_is_reported_beside_a_good_server(online, server):
 @pytest.mark.parametrize("library", ["wolfcrypt", "mbedtls"])
 def test_other_libraries_draw_from_the_pool_or_fail(boot, library):
     board = boot()
+    assert board.call(library).error != 0
     board.begin_local()
     assert board.call(library).error != 0
     board.wifi()
@@ -95,6 +96,14 @@ def test_the_channel_survives_a_lost_ack_and_a_lost_connection(online, link, cre
     assert any(get_health(board, mid, 1100) for mid in range(2, 8))
 
 
+def test_the_channel_reconnects_past_an_unread_packet(online, server):
+    board = online(credentials := server.enroll())
+    board.channel_open(credentials)
+    for mid in range(6):
+        assert board.channel_send(coap(CON, 1, mid, options=b"\xb6health")).status == "ok"
+        board.pause(700)
+
+
 def test_the_channel_says_why_it_failed(online, server):
     credentials = server.enroll()
     board = online(credentials)
@@ -105,3 +114,6 @@ def test_the_channel_says_why_it_failed(online, server):
     board.channel_open(credentials)
     assert board.channel_send(bytes(1153)).status.startswith("bad argument")
     assert get_health(board)
+    board.configure(mtu=1100)
+    board.channel_open(credentials)
+    assert board.channel_send(bytes(1152)).status.startswith("MTU too small")

@@ -61,7 +61,7 @@ def test_a_small_path_mtu_is_named_with_its_setting(online, server, link, mode, 
     link.script = path_mtu(mtu)
     status = online(link.carry(server.enroll("--mode", mode)), timeout=1500).refill(32)
     assert "MTU" in status
-    assert "setMtu" in status or "setGroup" in status
+    assert "setMtu" in status
 
 
 def test_the_mtu_settings_cure_a_path_of_1280(online, serve, make_link):
@@ -72,8 +72,14 @@ def test_the_mtu_settings_cure_a_path_of_1280(online, serve, make_link):
     assert max(len(datagram.data) for datagram in link.seen) <= 1200
 
 
-def test_an_mtu_below_the_hello_is_refused_at_once(online, link, credentials):
-    assert online(link.carry(credentials), mtu=548).refill(32).startswith("MTU too small")
+@pytest.mark.parametrize("mode", ["key", "certificate"])
+def test_the_mtu_settings_cure_a_path_of_576(online, serve, make_link, mode):
+    server = serve("--mtu", "548", "--allow-anonymous")
+    link = make_link(server.coaps_port, path_mtu(576))
+    board = online(link.carry(server.enroll("--mode", mode)), mtu=548, timeout=30000)
+    assert board.refill(256) == "ok"
+    assert max(len(datagram.data) for datagram in link.seen) <= 548
+    assert board.refill(1024).startswith("short reply")
 
 
 def test_a_slow_reader_loses_none_of_the_certificate_flight(online, server, link):

@@ -105,6 +105,17 @@ def test_the_strict_policy(online, server):
     assert board.ready().ready
 
 
+def test_old_direct_bytes_do_not_add_up_to_fresh_ones(online, server):
+    board = online(server.enroll(), strict=1500)
+    assert board.refill(31) == "ok"
+    board.pause(1600)
+    assert board.refill(1) == "ok"
+    assert board.refusal().startswith("no recent direct entropy")
+    assert board.policy(1, 0, 1) == "ok"
+    assert board.loop(20000, 1).results == "ok|"
+    assert board.statistics().direct == 64
+
+
 def test_tasks_draw_while_a_refill_waits(online, server, link):
     """Under ThreadSanitizer, which fails the board's exit if it saw a race."""
     board = online(link.carry(server.enroll()), build="threads", timeout=60000)

@@ -52,13 +52,15 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
 
   Pool pool;
   const Status status = SeedStore().restore(pool, &flash, sleep, nullptr, 0);
-  require(status.ok() == pool.ready());
-  if (!pool.ready()) return 0;
+  require(!pool.full());
+  if (!status.ok()) return 0;
   require(woke || before.holdsSeed(0) || before.holdsSeed(1));
-  require(memcmp(sleep.record, before.slots[2].record, sizeof sleep.record) != 0);
+  // Only what was a seed must change: the rest of the input may hold the new record by design.
+  require(!woke || memcmp(sleep.record, before.slots[2].record, sizeof sleep.record) != 0);
   for (uint8_t slot = 0; slot < 2 && !woke; slot++) {
     require(flash.holdsSeed(slot));
-    require(memcmp(flash.slots[slot].record, before.slots[slot].record, Storage::RecordSize) != 0);
+    require(!before.holdsSeed(slot) ||
+            memcmp(flash.slots[slot].record, before.slots[slot].record, Storage::RecordSize) != 0);
   }
   return 0;
 }

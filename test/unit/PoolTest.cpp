@@ -70,7 +70,7 @@ TEST(Pool, CreditCannotOverflowIntoReadiness) {
   Pool pool;
   pool.add(Origin::Sketch, "a", 1, UINT32_MAX);
   pool.add(Origin::Sketch, nullptr, 0, UINT32_MAX);
-  EXPECT_FALSE(pool.ready());
+  EXPECT_FALSE(pool.full());
 }
 
 TEST(Range, EveryResultHasEquallyManyWords) {

@@ -59,9 +59,11 @@ TEST(Schedule, TheStrictPolicyRefillsAtHalfTime) {
   EXPECT_EQ(wait(schedule, 0), 5000U);
 }
 
-TEST(Deadline, ALongGapBetweenPollsCountsForHalfASecond) {
+TEST(Deadline, ALongGapBetweenPollsCountsForHalfASecondInTheBackground) {
   Deadline deadline;
-  deadline.start(1000, 0);
+  deadline.start(1000, Pace::Blocking, 0);
+  EXPECT_TRUE(deadline.passed(1000));
+  deadline.start(1000, Pace::Background, 0);
   EXPECT_FALSE(deadline.passed(60000));
   EXPECT_FALSE(deadline.passed(60499));
   EXPECT_TRUE(deadline.passed(60500));

@@ -11,6 +11,7 @@ using namespace qentropy::detail;
 namespace {
 
 const uint8_t FirstSecret[SeedSize] = {1, 2, 3};
+constexpr auto Refill = SeedStore::Occasion::Refill;
 constexpr int WritesOfABoot = 2 * Storage::RecordSize;
 
 // Like an EEPROM, it writes byte by byte, and the power can fail after any of them.
@@ -67,8 +68,8 @@ void expectNoRepeat(std::initializer_list<int> budgets) {
   for (const int budget : all) {
     flash.bytesLeft = budget;
     Boot boot(flash);
-    ASSERT_EQ(boot.pool.ready(), budget < 0 || budget >= WritesOfABoot);
-    if (boot.pool.ready()) {
+    ASSERT_EQ(boot.status.ok(), budget < 0 || budget >= WritesOfABoot);
+    if (boot.status.ok()) {
       ASSERT_TRUE(outputs.insert(boot.output()).second);
     }
   }
@@ -92,11 +93,11 @@ TEST(SeedStore, PowerLostAtAnyByteOfASaveAfterARefill) {
     Boot first(flash);
     std::set<Bytes> outputs = {first.output()};
     flash.bytesLeft = budget;
-    first.seeds.save(first.pool, 1);
+    first.seeds.save(first.pool, 1, Refill);
     outputs.insert(first.output());
     flash.bytesLeft = -1;
     Boot second(flash);
-    ASSERT_TRUE(second.pool.ready());
+    ASSERT_TRUE(second.status.ok());
     ASSERT_TRUE(outputs.insert(second.output()).second);
   }
 }
@@ -107,33 +108,34 @@ TEST(SeedStore, OneRottenSlotNeitherStopsNorRepeats) {
     const Bytes first = Boot(flash).output();
     flash.slots[slot][10] ^= 1;
     Boot second(flash);
-    EXPECT_TRUE(second.pool.ready());
+    EXPECT_TRUE(second.status.ok());
     EXPECT_NE(second.output(), first);
   }
 }
 
 TEST(SeedStore, TheFirstSecretNeverStandsInForALostSeed) {
   Flash flash;
-  ASSERT_TRUE(Boot(flash).pool.ready());
+  ASSERT_TRUE(Boot(flash).status.ok());
   flash.unreadable = true;
   EXPECT_EQ(Boot(flash).status, Status::StorageFailed);
   flash.unreadable = false;
   for (Bytes& slot : flash.slots) slot[10] ^= 1;
-  EXPECT_FALSE(Boot(flash).pool.ready());
+  EXPECT_FALSE(Boot(flash).status.ok());
 }
 
 TEST(SeedStore, AWriteThatOnlyClaimsToWorkEarnsNothing) {
   Flash flash;
-  ASSERT_TRUE(Boot(flash).pool.ready());
+  ASSERT_TRUE(Boot(flash).status.ok());
   flash.forgetful = true;
-  EXPECT_FALSE(Boot(flash).pool.ready());
+  EXPECT_FALSE(Boot(flash).status.ok());
 }
 
 TEST(SeedStore, ADayOfRefillsCostsASaveAnHour) {
   Flash flash;
   Boot boot(flash);
   flash.writes = 0;
-  for (Millis second = 0; second < 86400; second += 10) boot.seeds.save(boot.pool, 1000 * second);
+  for (Millis second = 0; second < 86400; second += 10)
+    boot.seeds.save(boot.pool, 1000 * second, Refill);
   EXPECT_EQ(flash.writes, 2 * 24);
 }
 
@@ -145,7 +147,7 @@ TEST(SeedStore, WakesCostASaveInSixty) {
   for (int wake = 0; wake < 600; wake++) {
     Boot boot(flash, memory);
     ASSERT_TRUE(outputs.insert(boot.output()).second);
-    boot.seeds.save(boot.pool, 0);
+    boot.seeds.save(boot.pool, 0, Refill);
     memory = boot.sleep;
   }
   EXPECT_EQ(flash.writes, 2 * 10);

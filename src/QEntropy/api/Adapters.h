@@ -11,7 +11,7 @@ namespace qentropy {
 // An `f_rng` for mbedTLS. The context is unused.
 int mbedtlsRandom(void* context, unsigned char* out, size_t size);
 
-// For wc_SetSeed_Cb(). begin() installs it.
+// For wc_SetSeed_Cb(). The library installs it at boot.
 int wolfsslSeed(OS_Seed* unused, unsigned char* out, unsigned int size);
 
 // A uniform random bit generator, for std::shuffle and the distributions of <random>.

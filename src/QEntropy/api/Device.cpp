@@ -12,6 +12,9 @@ int handshakeSeed(OS_Seed*, byte* out, word32 size) {
   return Device::instance().reservoir.drawForHandshake(out, size).ok() ? 0 : RNG_FAILURE_E;
 }
 
+// Before setup(), so that a sketch that uses wolfSSL too early gets an error and not libc's bytes.
+__attribute__((constructor)) void shareAtBoot() { Device::shareWithWolfssl(); }
+
 }  // namespace
 
 Device& Device::instance() {
@@ -19,8 +22,10 @@ Device& Device::instance() {
   return device;
 }
 
-void Device::shareWithWolfssl() {
-  if (startWolfssl().ok()) seedWolfsslFrom(wolfsslSeed);
+Status Device::shareWithWolfssl() {
+  const Status status = startWolfssl();
+  seedWolfsslFrom(wolfsslSeed);
+  return status;
 }
 
 Status Device::beginHandshakeSeed() {

@@ -17,8 +17,8 @@ class Device final : public PoolAccess {
   // Made on first use, so that a sketch's own global constructors may call the library.
   static Device& instance();
 
-  // Points wolfSSL's seed at the pool for the sketch's own use of it, if wolfSSL can start.
-  static void shareWithWolfssl();
+  // Points wolfSSL's seed at the pool for the sketch's own use of it.
+  static Status shareWithWolfssl();
 
   void stir() override { reservoir.stir(); }
   Status beginHandshakeSeed() override;

@@ -17,8 +17,10 @@ Status start(Device& device, const uint8_t* firstSecret) {
   device.servers.clear();
   device.schedule.restart();
   device.whyNoServer = Status::NoServer;
-  Device::shareWithWolfssl();
-  return device.reservoir.start(firstSecret);
+  const Status pool = device.reservoir.start(firstSecret);
+  const Status wolfssl = Device::shareWithWolfssl();
+  if (!wolfssl.ok()) device.whyNoServer = wolfssl;
+  return pool.ok() ? wolfssl : pool;
 }
 
 // A change to what the handshake uses must not leave an older connection in use.

@@ -45,7 +45,9 @@ long QEntropyClass::random(long low, long bound) {
 
 Status QEntropyClass::addEntropy(const void* data, size_t length, uint32_t bits) {
   if (data == nullptr && length > 0) return Status::BadArgument;
-  return reservoir().add(detail::Origin::Sketch, data, length, bits);
+  const Status status = reservoir().add(detail::Origin::Sketch, data, length, bits);
+  if (bits > 0) reservoir().checkReady();  // so that the seeds get it, even if nothing is drawn
+  return status;
 }
 
 Statistics QEntropyClass::statistics() { return reservoir().statistics(); }

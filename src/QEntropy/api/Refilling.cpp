@@ -8,6 +8,7 @@ namespace qentropy {
 
 using detail::Device;
 using detail::Lock;
+using detail::Pace;
 namespace board = detail::board;
 
 namespace {
@@ -30,7 +31,7 @@ Status poll(Device& device) {
   return status.ok() ? device.sourceResult : status;
 }
 
-Status start(Device& device, size_t size) {
+Status start(Device& device, size_t size, Pace pace) {
   const bool local = device.source.attached();
   device.sourceResult = local ? readSource(device, size) : Status::Ok;
   if (device.servers.empty()) {
@@ -39,7 +40,7 @@ Status start(Device& device, size_t size) {
   }
   const Status ready = device.reservoir.checkReady();
   if (!ready.ok()) return ready;
-  device.servers.start(static_cast<uint16_t>(size), board::now());
+  device.servers.start(static_cast<uint16_t>(size), pace, board::now());
   return poll(device);
 }
 
@@ -62,7 +63,10 @@ Status QEntropyClass::addSource(Source& source, uint8_t bitsPerByte) {
   const Lock lock(device.network);
   if (!device.reservoir.started()) return device.reservoir.checkReady();
   device.source = detail::SourceMonitor(source, bitsPerByte);
-  return readSource(device, (detail::Pool::ReadyBits + bitsPerByte - 1) / bitsPerByte);
+  const Status status =
+      readSource(device, (detail::Pool::ReadyBits + bitsPerByte - 1) / bitsPerByte);
+  device.reservoir.checkReady();  // so that the seeds get it, even if nothing is drawn
+  return status;
 }
 
 Status QEntropyClass::refill(size_t size) {
@@ -73,7 +77,8 @@ Status QEntropyClass::refill(size_t size) {
   {
     const Lock lock(device.network);
     if (!device.reservoir.started()) return device.reservoir.checkReady();
-    for (status = start(device, size); status == Status::Pending; status = poll(device)) {
+    for (status = start(device, size, Pace::Blocking); status == Status::Pending;
+         status = poll(device)) {
       board::pause();
     }
     callback = finish(device, status);
@@ -92,7 +97,9 @@ void QEntropyClass::loop() {
     if (device.servers.busy()) {
       status = poll(device);
     } else if (device.schedule.due(board::now(), device.reservoir.drawnBytes())) {
-      status = start(device, device.backgroundSize);
+      const size_t least = device.settings.directOnly ? detail::Pool::ReadyBits / 8 : 1;
+      const size_t size = device.backgroundSize > least ? device.backgroundSize : least;
+      status = start(device, size, Pace::Background);
     }
     if (status != Status::Pending) callback = finish(device, status);
   }

@@ -33,6 +33,7 @@ Status Reservoir::start(const uint8_t* firstSecret) {
   state_ = Status::NotReady;
   stir();
   state_ = seeds_.restore(pool_, storage_, board::sleepMemory(), firstSecret, board::now());
+  creditSaved_ = state_.ok() && pool_.full();
   checkReady();
   return Status::Ok;
 }
@@ -45,6 +46,8 @@ void Reservoir::stop() {
   directPending_ = 0;
   hadDirect_ = false;
   hadTrng_ = false;
+  creditSaved_ = false;
+  refilled_ = false;
   state_ = Status::NotStarted;
 }
 
@@ -62,18 +65,27 @@ Status Reservoir::add(Origin origin, const void* data, size_t size, uint32_t bit
 }
 
 void Reservoir::count(Origin origin, size_t size) {
+  if (origin == Origin::Board) return;
+  if (origin != Origin::Sketch && origin != Origin::Trng) refilled_ = true;
   if (origin == Origin::Direct) {
     statistics_.directBytes += size;
-    directPending_ += size;
-    if (directPending_ < Pool::ReadyBits / 8) return;
-    directPending_ = 0;
-    lastDirect_ = board::now();
-    hadDirect_ = true;
+    noteDirect(size);
   } else if (origin == Origin::Mixed || origin == Origin::Handshake) {
     statistics_.mixedBytes += size;
-  } else if (origin != Origin::Board) {
+  } else {
     statistics_.localBytes += size;
   }
+}
+
+// 256 bits that came in several replies are as old as the first of them.
+void Reservoir::noteDirect(size_t size) {
+  constexpr size_t Enough = Pool::ReadyBits / 8;
+  if (directPending_ == 0 || size >= Enough) pendingSince_ = board::now();
+  directPending_ += size;
+  if (directPending_ < Enough) return;
+  directPending_ = 0;
+  lastDirect_ = pendingSince_;
+  hadDirect_ = true;
 }
 
 // The TRNG reports nothing about itself, so it gets half credit, and only if the radio was on both
@@ -86,7 +98,10 @@ void Reservoir::stir() {
   trusted = trusted && board::trngTrusted();
   add(trusted ? Origin::Trng : Origin::Board, sample.bytes, sample.size(),
       trusted ? uint32_t{Pool::ReadyBits} : 0);
-  hadTrng_ = hadTrng_ || trusted;
+  if (trusted && !hadTrng_) {
+    hadTrng_ = true;
+    creditSaved_ = false;
+  }
 }
 
 Status Reservoir::checkReady() {
@@ -94,9 +109,10 @@ Status Reservoir::checkReady() {
   if (!started()) return state_;
   // Even a pool that started from a seed takes the first chance at noise of its own.
   if (!hadTrng_ && board::trngTrusted()) stir();
-  if (!state_.ok() && pool_.ready()) {
+  if (pool_.full() && !creditSaved_) {
     state_ = Status::Ok;
-    seeds_.save(pool_, board::now());
+    creditSaved_ = true;
+    seeds_.save(pool_, board::now(), SeedStore::Occasion::LocalEntropy);
   }
   return state_;
 }
@@ -136,14 +152,19 @@ void Reservoir::recordRefill(Status result, uint8_t server, const char* group) {
   const Lock lock(mutex_);
   statistics_.server = server;
   statistics_.group = group;
-  if (!result.ok()) {
+  const Millis now = board::now();
+  if (result.ok()) {
+    statistics_.refills++;
+    lastRefill_ = now;
+  } else {
     statistics_.failures++;
     statistics_.lastError = result;
-    return;
   }
-  statistics_.refills++;
-  lastRefill_ = board::now();
-  if (checkReady().ok()) seeds_.save(pool_, lastRefill_);
+  // A refill that failed may still have brought something.
+  if (refilled_ && checkReady().ok()) {
+    seeds_.save(pool_, now, SeedStore::Occasion::Refill);
+    refilled_ = false;
+  }
 }
 
 uint64_t Reservoir::drawnBytes() {

@@ -39,6 +39,7 @@ class Reservoir {
  private:
   Status drawIf(Status allowed, void* out, size_t size);
   void count(Origin origin, size_t size);
+  void noteDirect(size_t size);
 
   Mutex mutex_;
   Pool pool_;
@@ -47,11 +48,14 @@ class Reservoir {
   Statistics statistics_;
   Millis lastRefill_ = 0;
   Millis lastDirect_ = 0;
+  Millis pendingSince_ = 0;
   uint32_t directMaxAgeMs_ = 0;
   size_t directPending_ = 0;           // bytes towards the next 256 direct bits
   Status state_ = Status::NotStarted;  // Ok, or why there is no output
   bool hadDirect_ = false;
   bool hadTrng_ = false;
+  bool creditSaved_ = false;  // the seeds hold the 256 credited bits of this boot
+  bool refilled_ = false;     // a server or a source has given bytes that the seeds do not hold
 };
 
 }  // namespace detail

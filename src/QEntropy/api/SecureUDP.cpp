@@ -45,8 +45,8 @@ void SecureUDP::close() {
   server_.peer.clear();
   detail::wipe(out_, sizeof out_);
   detail::wipe(in_, sizeof in_);
-  outSize_ = inSize_ = inRead_ = 0;
-  held_ = false;
+  outSize_ = 0;
+  dropReceived();
   status_ = Status::NotStarted;
 }
 
@@ -91,9 +91,10 @@ Status SecureUDP::connect() {
   }
   connection_.close();
   unanswered_ = sent_ = 0;
+  dropReceived();
 
   detail::Deadline deadline;
-  deadline.start(Device::instance().settings.timeoutMs, board::now());
+  deadline.start(Device::instance().settings.timeoutMs, detail::Pace::Blocking, board::now());
   Status status = Device::instance().reservoir.checkReady();
   if (!status.ok()) return status;
   while ((status = pollConnect(board::now())) == Status::Pending) {
@@ -114,7 +115,6 @@ Status SecureUDP::pollConnect(detail::Millis now) {
     const Status status = connection_.connect(server_, now);
     if (!status.ok()) return status;
   }
-  held_ = false;
   const Status status = receive();
   if (status != Status::Pending) return status;
   if (connection_.session().acknowledged()) return Status::Ok;
@@ -134,6 +134,11 @@ Status SecureUDP::receive() {
     connection_.close();
   }
   return status;
+}
+
+void SecureUDP::dropReceived() {
+  inSize_ = inRead_ = 0;
+  held_ = false;
 }
 
 int SecureUDP::parsePacket() {

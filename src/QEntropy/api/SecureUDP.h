@@ -46,6 +46,7 @@ class SecureUDP : public UDP {
   Status connect();
   Status pollConnect(detail::Millis now);
   Status receive();
+  void dropReceived();
   void close();
 
   const char* credentials_;

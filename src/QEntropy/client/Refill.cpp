@@ -15,7 +15,7 @@ constexpr uint8_t MaxRestarts = 2;
 
 }  // namespace
 
-void Refill::start(const Server& server, uint16_t size, uint32_t timeoutMs, Millis now) {
+void Refill::start(const Server& server, uint16_t size, uint32_t timeoutMs, Pace pace, Millis now) {
   reused_ = connection_.connectedTo(server) && requests_ < Connection::MaxMessages;
   if (!reused_) connection_.close();
   state_ = reused_ ? State::Draining : State::Connecting;
@@ -25,7 +25,7 @@ void Refill::start(const Server& server, uint16_t size, uint32_t timeoutMs, Mill
   restarts_ = 0;
   answered_ = false;
   trouble_ = Status::Ok;
-  deadline_.start(timeoutMs, now);
+  deadline_.start(timeoutMs, pace, now);
 }
 
 Status Refill::poll(Millis now) {

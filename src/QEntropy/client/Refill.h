@@ -14,7 +14,7 @@ class Refill {
   Refill(Link& link, PoolAccess& pool, const Settings& settings)
       : connection_(link, pool, settings), pool_(pool), settings_(settings) {}
 
-  void start(const Server& server, uint16_t size, uint32_t timeoutMs, Millis now);
+  void start(const Server& server, uint16_t size, uint32_t timeoutMs, Pace pace, Millis now);
   Status poll(Millis now);  // Pending until the refill has ended
   void disconnect() { connection_.close(); }
 

@@ -17,9 +17,10 @@ void Servers::clear() {
   group_ = "none";
 }
 
-void Servers::start(uint16_t size, Millis now) {
+void Servers::start(uint16_t size, Pace pace, Millis now) {
   if (busy()) stop();
   size_ = size;
+  pace_ = pace;
   current_ = preferred_;
   left_ = count_;
   retryAfter_ = 0;
@@ -29,7 +30,7 @@ void Servers::start(uint16_t size, Millis now) {
 
 // Each gets an equal share of the time, so that a dead one cannot use up the others' turns.
 void Servers::ask(Millis now) {
-  refill_.start(servers_[current_], size_, settings_.timeoutMs / count_, now);
+  refill_.start(servers_[current_], size_, settings_.timeoutMs / count_, pace_, now);
 }
 
 Status Servers::poll(Millis now) {

@@ -17,7 +17,7 @@ class Servers {
   void clear();
   bool empty() const { return count_ == 0; }
 
-  void start(uint16_t size, Millis now);
+  void start(uint16_t size, Pace pace, Millis now);
   Status poll(Millis now);  // Pending until the round has ended
   void stop();              // ends any round, and closes any connection
   bool busy() const { return left_ > 0; }
@@ -37,6 +37,7 @@ class Servers {
   const char* group_ = "none";
   uint32_t retryAfter_ = 0;
   uint16_t size_ = 0;
+  Pace pace_ = Pace::Blocking;
   uint8_t count_ = 0;
   uint8_t preferred_ = 0;
   uint8_t current_ = 0;

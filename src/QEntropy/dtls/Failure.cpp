@@ -48,6 +48,8 @@ Status explain(WOLFSSL* ssl, int result, bool enrolled) {
     case ASN_SELF_SIGNED_E:
     case ASN_SIG_CONFIRM_E:
       return enrolled ? Status::UnknownDevice : Status::WrongCa;
+    case DTLS_SIZE_ERROR:
+      return Status::MtuTooSmall;
     case DOMAIN_NAME_MISMATCH:
       return Status::WrongName;
     case FATAL_ERROR: {

@@ -27,19 +27,6 @@ bool startsWithRecord(const uint8_t* data, size_t size) {
          version >> 8 == 0xFE && epoch == 0;
 }
 
-// A hello has to fit one datagram. If it does not, wolfSSL sends it in fragments or leaves its key
-// share out, by version, and the server can answer neither.
-bool isMutilatedHello(const uint8_t* data, size_t size, Group group) {
-  constexpr uint32_t SmallestMlKemShare = 800;
-  Reader reader(data, size);
-  if (reader.pullNumber(1) != Handshake) return false;
-  reader.pull(12 + 1);  // the rest of the record's header, and the message's type
-  const uint32_t length = reader.pullNumber(3);
-  reader.pull(2 + 3);  // its sequence number and the fragment's offset
-  return reader.pullNumber(3) != length ||
-         (group >= Group::MlKem512 && length < SmallestMlKemShare);
-}
-
 }  // namespace
 
 Status Session::start(const Peer& peer, Group group, uint16_t mtu, Link& link) {
@@ -80,7 +67,7 @@ Status Session::configure() {
 void Session::close() {
   if (ssl_ != nullptr) {
     if (finishedSent(ssl_)) wolfSSL_shutdown(ssl_);
-    wolfSSL_free(ssl_);
+    freeConnection(ssl_);
     link_->flush();
   }
   *this = Session();
@@ -102,8 +89,8 @@ Status Session::handshake() {
 // After a cookie, wolfSSL takes the first timeout for a short one, at which it only sends ACKs.
 void Session::retransmit() {
   wrote_ = false;
-  wolfSSL_dtls_got_timeout(ssl_);
-  if (!wrote_) wolfSSL_dtls_got_timeout(ssl_);
+  retransmitNow(ssl_);
+  if (!wrote_) retransmitNow(ssl_);
 }
 
 bool Session::hasUnreadInput() const { return inputLeft(ssl_); }
@@ -146,13 +133,8 @@ Status Session::failure(int result) const {
 
 int Session::onSend(WOLFSSL*, char* data, int size, void* self) {
   Session& session = *static_cast<Session*>(self);
-  const auto* records = reinterpret_cast<const uint8_t*>(data);
-  if (size > session.mtu_ || isMutilatedHello(records, size, session.group_)) {
-    session.verdict_ = Status::MtuTooSmall;
-    return WOLFSSL_CBIO_ERR_GENERAL;
-  }
   session.wrote_ = true;
-  session.link_->write(records, size, session.mtu_);
+  session.link_->write(reinterpret_cast<const uint8_t*>(data), size, session.mtu_);
   return size;
 }
 

@@ -2,6 +2,7 @@
 #include "Wolfssl.h"
 
 #include <wolfssl/internal.h>
+#include <wolfssl/version.h>
 
 namespace qentropy {
 namespace detail {
@@ -23,17 +24,32 @@ class AsIfAcknowledged {
 
 Status startWolfssl() {
   static bool started = false;
-  if (started) return Status::Ok;
-  if (&wc_SetSeed_Cb == nullptr || &wolfSSL_dtls_set_mtu == nullptr ||
-      &wolfSSL_export_keying_material == nullptr || wolfSSL_GetObjectSize() != sizeof(WOLFSSL) ||
-      wolfSSL_CTX_GetObjectSize() != sizeof(WOLFSSL_CTX)) {
-    return Status::StaleBuild;
-  }
-  started = wolfSSL_Init() == WOLFSSL_SUCCESS;
-  return started ? Status::Ok : Status::OutOfMemory;
+  started = started || wolfSSL_Init() == WOLFSSL_SUCCESS;
+  if (!started) return Status::OutOfMemory;
+  const bool matches = &wc_SetSeed_Cb != nullptr && &wolfSSL_dtls_set_mtu != nullptr &&
+                       &wolfSSL_export_keying_material != nullptr &&
+                       wolfSSL_GetObjectSize() == sizeof(WOLFSSL) &&
+                       wolfSSL_CTX_GetObjectSize() == sizeof(WOLFSSL_CTX);
+  return matches ? Status::Ok : Status::StaleBuild;
 }
 
-void seedWolfsslFrom(wc_RngSeed_Cb seed) { wc_SetSeed_Cb(seed); }
+void seedWolfsslFrom(wc_RngSeed_Cb seed) {
+  if (&wc_SetSeed_Cb != nullptr) wc_SetSeed_Cb(seed);
+}
+
+// wolfSSL spaces retransmissions by the wall clock, 5.8.4 by a whole second whatever the flags say.
+void retransmitNow(WOLFSSL* ssl) {
+  ssl->dtls13Rtx.lastRtx = static_cast<decltype(ssl->dtls13Rtx.lastRtx)>(-2000);
+  wolfSSL_dtls_got_timeout(ssl);
+}
+
+void freeConnection(WOLFSSL* ssl) {
+#if defined(HAVE_DILITHIUM) && LIBWOLFSSL_VERSION_HEX < 0x05009002
+  // These versions leak the server's key, 8 KB, if a handshake ends just after its certificate.
+  FreeKey(ssl, DYNAMIC_TYPE_DILITHIUM, reinterpret_cast<void**>(&ssl->peerDilithiumKey));
+#endif
+  wolfSSL_free(ssl);
+}
 
 bool finishedSent(const WOLFSSL* ssl) {
   return ssl->options.handShakeState == HANDSHAKE_DONE && ssl->options.peerAuthGood &&

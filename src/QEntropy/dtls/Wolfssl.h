@@ -20,12 +20,16 @@ namespace detail {
 // wolfSSL on Arduino does AES in software, with tables and at four times this suite's cost.
 constexpr char CipherSuite[] = "TLS13-CHACHA20-POLY1305-SHA256";
 
-// Starts wolfSSL, once, after checking that it was compiled with the same flags as we were.
+// Starts wolfSSL, once, and checks that it was compiled with the same flags as we were.
 Status startWolfssl();
 
 // With our flags, every random byte of wolfSSL's comes straight from `seed`. Without this call, it
 // would come from libc's random().
 void seedWolfsslFrom(wc_RngSeed_Cb seed);
+
+// wolfSSL_dtls_got_timeout() and wolfSSL_free(), each with a fault worked around.
+void retransmitNow(WOLFSSL* ssl);
+void freeConnection(WOLFSSL* ssl);
 
 // Whether the server has proved itself and our Finished has gone out.
 bool finishedSent(const WOLFSSL* ssl);

@@ -18,18 +18,17 @@ namespace {
 
 RTC_DATA_ATTR SleepMemory rtcMemory;
 
-// NVS itself, since Preferences cannot tell a missing key from a failed read.
+// NVS itself, since Preferences cannot tell a missing namespace from a failed read.
 class NvsStorage final : public Storage {
  public:
   Result read(uint8_t slot, uint8_t record[RecordSize]) override {
     nvs_handle_t handle = 0;
     esp_err_t error = nvs_open("qentropy", NVS_READONLY, &handle);
+    if (error != ESP_OK) return error == ESP_ERR_NVS_NOT_FOUND ? Empty : Failed;
+    // NVS drops a damaged entry and then says "not found", so a missing key is not Empty.
     size_t size = RecordSize;
-    if (error == ESP_OK) {
-      error = nvs_get_blob(handle, key(slot), record, &size);
-      nvs_close(handle);
-    }
-    if (error == ESP_ERR_NVS_NOT_FOUND) return Empty;
+    error = nvs_get_blob(handle, key(slot), record, &size);
+    nvs_close(handle);
     return error == ESP_OK && size == RecordSize ? Found : Failed;
   }
 

@@ -35,10 +35,10 @@ void ask(void*) {
 
 bool networkUp() { return netif_default != nullptr; }
 
-Status resolve(const char* host, uint32_t& address) {
+Status resolve(const char* host, bool polling, uint32_t& address) {
   const uint32_t seen = state;
   if (seen == Asking) return Status::Pending;
-  if (seen == Answered && strcmp(name, host) == 0) {
+  if (seen == Answered && polling && strcmp(name, host) == 0) {
     state = Idle;
     address = answer;
     return address != 0 ? Status::Ok : Status::HostNotFound;

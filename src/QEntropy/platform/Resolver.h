@@ -9,8 +9,9 @@ namespace detail {
 bool networkUp();
 
 // Looks up an IPv4 address, in network order, without waiting: the core's own look-up blocks for
-// seconds. Returns Pending until the answer is in. One caller at a time.
-Status resolve(const char* host, uint32_t& address);
+// seconds. Returns Pending until the answer is in. One caller at a time. `polling` is false for
+// a first call, which must not take an old answer that nobody waited for.
+Status resolve(const char* host, bool polling, uint32_t& address);
 
 }  // namespace detail
 }  // namespace qentropy

@@ -13,7 +13,7 @@ constexpr size_t CutAt = 1460;
 }  // namespace
 
 Status UdpLink::open(const char* host, uint16_t port) {
-  close();
+  if (open_) close();
   port_ = port;
   address_ = IPAddress();
   const bool numeric = address_.fromString(host);
@@ -33,7 +33,8 @@ Status UdpLink::openOwnSocket(const char* host, bool numeric) {
   if (!numeric) {
     if (strchr(host, ':') != nullptr) return Status::NoNetwork;  // IPv6 on core 2.x
     uint32_t address = 0;
-    const Status status = resolve(host, address);
+    const Status status = resolve(host, resolving_, address);
+    resolving_ = status == Status::Pending;
     if (!status.ok()) return status;
     address_ = IPAddress(address);
   }
@@ -48,6 +49,7 @@ Status UdpLink::openOwnSocket(const char* host, bool numeric) {
 }
 
 void UdpLink::close() {
+  resolving_ = false;
   if (!open_) return;
   flush();
   udp_->stop();

@@ -32,6 +32,7 @@ class UdpLink final : public Link {
   size_t written_ = 0;
   size_t unread_ = 0;
   uint16_t port_ = 0;
+  bool resolving_ = false;
   bool open_ = false;
 };
 

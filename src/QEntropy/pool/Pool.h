@@ -30,8 +30,7 @@ class Pool {
 
   // Credit stops at 8 bits a byte and at ReadyBits in all.
   void add(Origin origin, const void* data, size_t size, uint32_t bits);
-  void vouch() { credit_ = ReadyBits; }  // for earlier input that has since proved its worth
-  bool ready() const { return credit_ >= ReadyBits; }
+  bool full() const { return credit_ >= ReadyBits; }
 
   // The output depends on all input so far. Whether it is fit to use is for the caller to judge.
   void draw(uint8_t* out, size_t size);

@@ -24,13 +24,12 @@ Status SeedStore::restore(Pool& pool, Storage* storage, SleepMemory& sleep,
     pool.add(Origin::SleepSeed, seed, SeedSize, 0);
     sleep.untilSaveMs = sleep.untilSaveMs > WakeMs ? sleep.untilSaveMs - WakeMs : 0;
     nextSave_ = now + sleep.untilSaveMs;
-    stored_ = true;
+    freeSave_ = false;
   } else {
     const Status status = restoreFromStorage(pool, firstSecret != nullptr);
     if (!status.ok()) return status;
   }
   drawRecord(pool, sleep.record);
-  pool.vouch();
   return Status::Ok;
 }
 
@@ -69,15 +68,14 @@ bool SeedStore::replaceStored(Pool& pool) {
       return false;
     }
   }
-  stored_ = true;
   return true;
 }
 
-void SeedStore::save(Pool& pool, Millis now) {
+void SeedStore::save(Pool& pool, Millis now, Occasion occasion) {
   if (storage_ != nullptr && now >= nextSave_) {
-    // A pool's very first seed does not start the wait, so that its first refill is saved too.
-    const bool first = !stored_;
-    if (!replaceStored(pool) || !first) nextSave_ = now + SaveIntervalMs;
+    const bool free = freeSave_ && occasion == Occasion::LocalEntropy;
+    freeSave_ = false;
+    if (!replaceStored(pool) || !free) nextSave_ = now + SaveIntervalMs;
   }
   drawRecord(pool, sleep_->record);
   sleep_->untilSaveMs = nextSave_ > now ? static_cast<uint32_t>(nextSave_ - now) : 0;

@@ -23,14 +23,16 @@ class SeedStore {
   static constexpr uint32_t SaveIntervalMs = 60 * 60 * 1000;
   static constexpr uint32_t WakeMs = 60 * 1000;
 
-  // Mixes in what was kept, and makes the pool ready if that is safe. `firstSecret`, which may be
-  // null, counts only while the storage has never been filled. Returns Ok, NotReady or
-  // StorageFailed.
+  enum class Occasion : uint8_t { LocalEntropy, Refill };
+
+  // Mixes in what was kept. Returns Ok if that makes the pool fit for output, and otherwise
+  // NotReady or StorageFailed. `firstSecret`, which may be null, counts only while the storage has
+  // never been filled.
   Status restore(Pool& pool, Storage* storage, SleepMemory& sleep, const uint8_t* firstSecret,
                  Millis now);
 
-  // For a pool that has become ready, or has been refilled.
-  void save(Pool& pool, Millis now);
+  // For a pool that is fit for output and has gained entropy.
+  void save(Pool& pool, Millis now, Occasion occasion);
 
   void clear();
 
@@ -42,7 +44,8 @@ class SeedStore {
   SleepMemory* sleep_ = nullptr;
   Millis nextSave_ = 0;
   uint8_t firstSlot_ = 0;
-  bool stored_ = false;  // the storage holds a seed from this pool, or from it before a sleep
+  // A cold boot's first local entropy does not start the wait, so its first refill is saved too.
+  bool freeSave_ = true;
 };
 
 }  // namespace detail

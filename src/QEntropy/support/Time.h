@@ -8,28 +8,29 @@ namespace detail {
 // Milliseconds since boot. Unlike millis(), this does not wrap in a device's life.
 using Millis = uint64_t;
 
-// A time limit for work that is polled. A gap between polls counts for half a second at most: a
-// sketch that calls loop() rarely gives the network few turns, and that is not the network's fault.
+enum class Pace : uint8_t { Blocking, Background };
+
+// A time limit for work that is polled. In the background, a gap between polls counts for half a
+// second at most: a sketch that calls loop() rarely gives the network few turns.
 class Deadline {
  public:
-  void start(uint32_t limitMs, Millis now) {
+  void start(uint32_t limitMs, Pace pace, Millis now) {
     leftMs_ = limitMs;
+    maxGapMs_ = pace == Pace::Background ? 500 : limitMs;
     last_ = now;
   }
 
   bool passed(Millis now) {
-    const uint32_t gap =
-        now - last_ < MaxGapMs ? static_cast<uint32_t>(now - last_) : uint32_t{MaxGapMs};
+    const uint32_t gap = now - last_ < maxGapMs_ ? static_cast<uint32_t>(now - last_) : maxGapMs_;
     leftMs_ = gap < leftMs_ ? leftMs_ - gap : 0;
     last_ = now;
     return leftMs_ == 0;
   }
 
  private:
-  static constexpr uint32_t MaxGapMs = 500;
-
   Millis last_ = 0;
   uint32_t leftMs_ = 0;
+  uint32_t maxGapMs_ = 0;
 };
 
 // A retransmission timer with exponential back-off (RFC 7252, 4.2; RFC 9147, 5.8.2).
@@ -59,7 +60,7 @@ class RetransmitTimer {
   uint32_t expiries() const { return expiries_; }
 
  private:
-  static constexpr uint32_t MaxDoublings = 4;
+  static constexpr uint32_t MaxDoublings = 12;  // past RFC 9147's 60 s from any first timeout
 
   Millis due_ = 0;
   uint32_t initialMs_ = 0;

@@ -15,7 +15,7 @@ void add(Call& call) {
   const auto origin = static_cast<Origin>(call.number());
   const Bytes data = call.bytes();
   pool.add(origin, data.data(), data.size(), call.number());
-  call.put("ready", pool.ready());
+  call.put("ready", pool.full());
 }
 
 void draw(Call& call) {
