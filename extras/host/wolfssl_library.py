@@ -58,11 +58,16 @@ def _from_debian(scratch: Path) -> Path | None:
         f"-oDir::State::lists={scratch}/lists",
         f"-oDir::Cache={scratch}",
     ]
+    vouched = {SHA256}
     _output("apt-get", *private, "update")
+    if index := _output("apt-cache", *private, "showsrc", "wolfssl"):
+        vouched |= set(re.findall(r"^ ([0-9a-f]{64}) \d+ \S+\.orig\.tar\.\w+$", index, re.M))
+    else:
+        # A lagging mirror's index has expired. It vouches for nothing, but can find our archive.
+        private.append("-oAcquire::Check-Valid-Until=false")
+        _output("apt-get", *private, "update")
     # The package's other files may be missing while the archive arrives, so the checksum decides.
     _output("apt-get", *private, "source", "--download-only", "wolfssl", cwd=scratch)
-    index = _output("apt-cache", *private, "showsrc", "wolfssl")
-    vouched = {SHA256, *re.findall(r"^ ([0-9a-f]{64}) \d+ \S+\.orig\.tar\.\w+$", index, re.M)}
     return next((a for a in scratch.glob("*.orig.tar.*z") if _sha256(a) in vouched), None)
 
 
@@ -92,3 +97,10 @@ def _generate(archive: Path, scratch: Path) -> Path:
         source / "examples/configs/user_settings_arduino.h", library / "src/user_settings.h"
     )
     return library
+
+
+if __name__ == "__main__":
+    try:
+        wolfssl_library()
+    except HostError as error:
+        sys.exit(f"error: {error}")

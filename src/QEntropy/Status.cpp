@@ -68,7 +68,7 @@ const char* Status::c_str() const {
       return "stale build: wolfSSL was compiled with other flags; clean the build (in the Arduino "
              "IDE, change any option under Tools) and compile again";
     case MtuTooSmall:
-      return "MTU too small for this packet: send less, or raise setMtu()";
+      return "MTU too small: this packet does not fit; send less, or raise setMtu()";
     case OutOfMemory:
       return "out of memory: free some heap and try again";
     case NoNetwork:
