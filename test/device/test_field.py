@@ -2,11 +2,14 @@
 
 import itertools
 import os
+import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from link import DOWN, UP, without_acks_of_finished
 from support.commands import eventually
+
+from qeaas.tls import records
 
 
 def test_any_one_or_two_datagrams_lost(online, server, make_link, credentials):
@@ -99,7 +102,6 @@ def test_a_slow_reader_loses_none_of_the_certificate_flight(online, server, link
 STRAYS = {
     "oversized": lambda real: real[:13] + os.urandom(4000),
     "empty": lambda real: b"",
-    "noise": lambda real: os.urandom(200),
     "bad ciphertext": lambda real: b"\x2e\x00\x07\x00\x30" + os.urandom(48),
     "cut": lambda real: real[:20],
     "duplicate": lambda real: real,
@@ -120,6 +122,31 @@ def test_stray_datagrams_are_ignored(online, link, credentials, stray):
     link.script = script
     assert online(link.carry(credentials)).refill(64) == "ok"
     assert len(ports) == 1  # it did not have to start again
+
+
+@pytest.mark.parametrize("size", [1, 4, 20, 22, 200])
+def test_noise_in_the_shape_of_any_record_is_ignored(online, link, credentials, size):
+    """Each first byte of a unified header, with lengths that fit and that do not."""
+
+    def script(datagram):
+        ports.add(link.device)
+        if datagram.direction == DOWN and not records.is_encrypted(datagram.data):
+            link.to_device(stray)
+            return [datagram.data, stray]
+        return [datagram.data]
+
+    board = online(link.carry(credentials))
+    link.script = script
+    previous = None
+    noise = random.Random(size)
+    for first in range(0x20, 0x40):
+        head = bytes([first]) + noise.randbytes(2 if first & 8 else 1)
+        length = max(0, size - len(head) - 2) if first & 1 else 0x7FFF
+        stray = (head + length.to_bytes(2, "big") + noise.randbytes(size))[:size]
+        ports = set()
+        assert board.refill(64) == "ok", hex(first)
+        assert len(ports - {previous}) == 1, hex(first)  # it did not have to start again
+        previous = link.device
 
 
 def test_reordering(online, link, credentials):

@@ -1,9 +1,9 @@
 #include "Session.h"
 
-#include "../support/Cursor.h"
 #include "../support/Wipe.h"
 #include "Certificates.h"
 #include "Failure.h"
+#include "Records.h"
 #include "Wolfssl.h"
 
 namespace qentropy {
@@ -11,21 +11,6 @@ namespace detail {
 namespace {
 
 const char ExporterLabel[] = "EXPERIMENTAL QEntropy refill";  // RFC 5705, 4: needs no registration
-
-enum ContentType : uint8_t { Alert = 21, Handshake = 22, Ack = 26 };
-
-// RFC 9147, 4.1: anything else is not DTLS 1.3, and wolfSSL need not see it.
-bool startsWithRecord(const uint8_t* data, size_t size) {
-  Reader reader(data, size);
-  const uint32_t type = reader.pullNumber(1);
-  if ((type & 0xE0) == 0x20) return true;
-  const uint32_t version = reader.pullNumber(2);
-  const uint32_t epoch = reader.pullNumber(2);
-  reader.pull(6);
-  reader.pull(reader.pullNumber(2));
-  return reader.ok() && (type == Alert || type == Handshake || type == Ack) &&
-         version >> 8 == 0xFE && epoch == 0;
-}
 
 }  // namespace
 
@@ -142,7 +127,7 @@ int Session::onReceive(WOLFSSL*, char* out, int capacity, void* self) {
   Session& session = *static_cast<Session*>(self);
   auto* datagram = reinterpret_cast<uint8_t*>(out);
   const size_t size = session.link_->read(datagram, capacity);
-  if (size == 0 || !startsWithRecord(datagram, size)) return WOLFSSL_CBIO_ERR_WANT_READ;
+  if (size == 0 || !isRunOfRecords(datagram, size)) return WOLFSSL_CBIO_ERR_WANT_READ;
   session.heard_++;
   return static_cast<int>(size);
 }
