@@ -80,7 +80,9 @@ def test_the_mtu_settings_cure_a_path_of_576(online, serve, make_link, mode):
     server = serve("--mtu", "548", "--allow-anonymous")
     link = make_link(server.coaps_port, path_mtu(576))
     board = online(link.carry(server.enroll("--mode", mode)), mtu=548, timeout=30000)
-    assert board.refill(256) == "ok"
+    assert board.policy(0, 0, 256) == "ok"
+    # A slow reader, so that the certificate's 15 datagrams overflow the queue each time.
+    assert board.loop(1000, 40).results == "ok|"
     assert max(len(datagram.data) for datagram in link.seen) <= 548
     assert board.refill(1024).startswith("short reply")
 

@@ -15,6 +15,7 @@ _AMPLIFICATION = 3  # RFC 9147 section 5.1
 _MAX_RESENDS = 12
 _RESEND_PAUSE = 0.05  # one loss can draw an ACK for every record that follows it
 _LARGEST_ACK = 400
+_DEVICE_QUEUE = 6  # datagrams that an ESP32 holds
 
 
 class Peer:
@@ -32,6 +33,7 @@ class Peer:
         "_resends",
         "_resent_at",
         "_send",
+        "_turns",
         "attempt",
         "channel",
         "client",
@@ -64,6 +66,7 @@ class Peer:
         self._flight_state: bytes | None = None
         self._resends = _MAX_RESENDS
         self._resent_at = 0.0
+        self._turns = 0
 
     def require_cookie(self) -> None:
         binding.require_cookie(self.channel.connection)
@@ -86,9 +89,17 @@ class Peer:
                 self._resend(self._flight)
         elif self._acknowledges_part(record) and now - self._resent_at >= _RESEND_PAUSE:
             self._resent_at = now
-            # Who can encrypt has the first datagram. The rest go last first, since what an
-            # overflowing receive queue loses is the tail.
-            self._resend(self._flight[:0:-1] if records.is_encrypted(record) else self._flight)
+            self._resend(self._next_turn() if records.is_encrypted(record) else self._flight)
+
+    def _next_turn(self) -> list[bytes]:
+        """The flight for a peer that can encrypt, and so has its first datagram.
+
+        A full receive queue loses the tail, so each turn starts one queue's length further on.
+        """
+        rest = self._flight[1:]
+        self._turns += 1
+        start = (self._turns * _DEVICE_QUEUE - 1) % len(rest) if rest else 0
+        return rest[start:] + rest[:start]
 
     def repeat_refusal(self) -> None:
         self._resend(self._flight)
