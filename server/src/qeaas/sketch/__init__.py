@@ -4,11 +4,11 @@ import codecs
 import dataclasses
 import os
 import re
-import tempfile
 from pathlib import Path
 
 from qeaas.credentials import Credentials
 from qeaas.errors import QeaasError
+from qeaas.files import write_atomically
 from qeaas.sketch.flags import build_options
 
 HEADER = "qentropy_credentials.h"
@@ -76,12 +76,4 @@ def _read(path: Path) -> str:
 
 
 def _replace(path: Path, text: str, mode: int) -> None:
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".qeaas-")
-    temporary = Path(name)
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(text.encode("utf-8", "surrogateescape"))
-        temporary.chmod(mode)
-        temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)
+    write_atomically(path, text.encode("utf-8", "surrogateescape"), mode)

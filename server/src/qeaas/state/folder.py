@@ -15,8 +15,8 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.serialization import Encoding, load_pem_private_key
 
 from qeaas.credentials import SECRET_BYTES
+from qeaas.files import write_durably
 from qeaas.state import pki
-from qeaas.state.files import write_atomically
 from qeaas.state.registry import COMMAND_PATIENCE, Registry, StateError
 
 OPERATOR_ID = "operator0"
@@ -81,7 +81,7 @@ class State:
     def record_served(self, served: LastServed) -> None:
         stored = {"version": _LAST_SERVED_VERSION, **dataclasses.asdict(served)}
         with self._explained():
-            write_atomically(self.path / "served.json", json.dumps(stored).encode() + b"\n")
+            write_durably(self.path / "served.json", json.dumps(stored).encode() + b"\n")
 
     def _make_keys(self, ca_algorithm: str) -> None:
         """Make what an interrupted first start has not made yet, and replace nothing."""
@@ -90,13 +90,11 @@ class State:
             if certificate_file.exists():
                 continue
             if not key_file.exists():
-                write_atomically(
-                    key_file, pki.export_key(pki.generate_key(algorithm), Encoding.PEM)
-                )
+                write_durably(key_file, pki.export_key(pki.generate_key(algorithm), Encoding.PEM))
             certificate = pki.self_sign(_load_key(key_file))
-            write_atomically(certificate_file, certificate.public_bytes(Encoding.PEM), 0o644)
+            write_durably(certificate_file, certificate.public_bytes(Encoding.PEM), 0o644)
         if not (operator_file := self.path / "operator.key").exists():
-            write_atomically(operator_file, f"{secrets.token_hex(SECRET_BYTES)}\n".encode())
+            write_durably(operator_file, f"{secrets.token_hex(SECRET_BYTES)}\n".encode())
 
     def _load_authority(self, stem: str) -> pki.Identity:
         key = _load_key(self.path / f"{stem}.key")
