@@ -5,7 +5,7 @@ import json
 import sys
 from datetime import UTC, datetime
 
-from qeaas.cli.options import add_settings, open_state
+from qeaas.cli.options import add_settings, open_state, settings_from
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    with open_state(args) as state:
+    with open_state(settings_from(args)) as state:
         rows = [
             {
                 "name": device.name,

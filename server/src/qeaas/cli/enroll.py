@@ -7,11 +7,11 @@ from collections.abc import Callable
 from functools import partial
 
 from qeaas.cli.device_list import read_names
-from qeaas.cli.options import add_settings, expected_server, open_state, typed
+from qeaas.cli.options import add_settings, expected_server, open_state, settings_from, typed
 from qeaas.credentials import GROUPS, PATHS, Credentials
 from qeaas.errors import QeaasError
 from qeaas.network import authority, is_wildcard, lan_addresses
-from qeaas.settings import file_path, host_name, whole_number
+from qeaas.settings import Settings, file_path, host_name, whole_number
 from qeaas.sketch import prepare
 from qeaas.state.enrolment import Enroller, as_pem, device_name
 from qeaas.state.folder import State
@@ -44,8 +44,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     _check_combination(args)
     names = read_names(args.list) if args.list else [device_name(args.name)]
-    with open_state(args) as state:
-        enroller = _enroller(args, state)
+    settings = settings_from(args)
+    with open_state(settings) as state:
+        enroller = _enroller(args, settings, state)
         devices, credentials = _issue(args, enroller, names)
         deliver = _delivery(args, names, credentials)
         with state.registry.enrolling(devices, replace=args.force):
@@ -81,8 +82,8 @@ def _check_combination(args: argparse.Namespace) -> None:
             raise QeaasError(f"{mistake}.")
 
 
-def _enroller(args: argparse.Namespace, state: State) -> Enroller:
-    served = expected_server(args, state)
+def _enroller(args: argparse.Namespace, settings: Settings, state: State) -> Enroller:
+    served = expected_server(settings, state)
     host = args.host or (None if is_wildcard(served.bind) else served.bind)
     host = host or next(iter(lan_addresses()), None)
     if host is None:

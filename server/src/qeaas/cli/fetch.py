@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from tqdm import tqdm
 
-from qeaas.cli.options import add_settings, expected_server, open_state, typed
+from qeaas.cli.options import add_settings, expected_server, open_state, settings_from, typed
 from qeaas.client import Client
 from qeaas.credentials import PATHS, Credentials
 from qeaas.errors import QeaasError
@@ -81,8 +81,9 @@ def _client(args: argparse.Namespace) -> Client:
             ca=args.ca,
             timeout=args.timeout,
         )
-    with open_state(args) as state:
-        served = expected_server(args, state)
+    settings = settings_from(args)
+    with open_state(settings) as state:
+        served = expected_server(settings, state)
     host = "127.0.0.1" if is_wildcard(served.bind) else served.bind
     url = args.url or f"coaps://{authority(host, served.coaps_port)}"
     if url.lower().startswith("https:"):

@@ -52,14 +52,12 @@ def settings_from(args: argparse.Namespace) -> Settings:
     return Settings(**values)
 
 
-def open_state(args: argparse.Namespace) -> closing[State]:
-    settings = settings_from(args)
+def open_state(settings: Settings) -> closing[State]:
     return closing(State(settings.state, settings.ca_algorithm))
 
 
-def expected_server(args: argparse.Namespace, state: State) -> LastServed:
+def expected_server(settings: Settings, state: State) -> LastServed:
     """How the server last ran, or, before its first start, how the settings would run it."""
-    settings = settings_from(args)
     return state.last_served() or LastServed(
         settings.bind, settings.coaps_port, settings.https_port, has_hardware=False
     )

@@ -2,7 +2,7 @@
 
 import argparse
 
-from qeaas.cli.options import add_settings, open_state
+from qeaas.cli.options import add_settings, open_state, settings_from
 from qeaas.state.enrolment import device_name
 
 
@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     name = device_name(args.name)
-    with open_state(args) as state:
+    with open_state(settings_from(args)) as state:
         state.registry.revoke(name)
     print(f"Revoked {name!r}. A running server closes its connections within seconds.")
     return 0

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from qeaas.cli.options import add_settings, open_state
+from qeaas.cli.options import add_settings, open_state, settings_from
 from qeaas.state.enrolment import device_name, new_token
 
 
@@ -15,7 +15,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     device, token = new_token(device_name(args.name))
-    with open_state(args) as state, state.registry.enrolling([device], replace=args.force):
+    settings = settings_from(args)
+    with open_state(settings) as state, state.registry.enrolling([device], replace=args.force):
         print(token, flush=True)
     print("Only the token's hash is stored, so it cannot be shown again.", file=sys.stderr)
     return 0
