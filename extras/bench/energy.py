@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from device import as_settings
-from emulator import Measurement, run
+from device import as_settings, typical
+from emulator import Measurement
 from firmware import Builder, profile_flags
 from matrix import emulate
 from matrix_rows import connections, parse
@@ -89,11 +89,10 @@ def measure(boots: int) -> tuple[dict[str, Cost], dict[str, Measurement]]:
         with testbed("--ca-algorithm", algorithm) as bed:
             for name, flags in setups.items():
                 settings = as_settings(enroll(bed.state, name, "--path=mixed", *flags))
-                runs = [run(program, settings, Link(bed)).measured for _ in range(boots)]
-                runs.sort(key=lambda measured: measured["cold_32"].instructions)
-                costs[name] = Cost.of(runs[boots // 2]["cold_32"])
+                measured = typical(program, settings, bed, boots)
+                costs[name] = Cost.of(measured["cold_32"])
                 if name == DIRECT:
-                    direct = runs[boots // 2]
+                    direct = measured
             if DIRECT in setups:
                 rows = parse(emulate(bed, Link(bed, 1), 1, list(ECDSA_SETUPS)))
                 for case, (row,) in connections(rows).items():
