@@ -18,7 +18,7 @@ def simulated_host(monkeypatch, tmp_path):
     monkeypatch.setattr(reader, "STALL_SECONDS", 60)
     monkeypatch.setattr(feeds, "FEED_SECONDS", 0.02)
     monkeypatch.setattr("qeaas.entropy.supply.WAIT_SECONDS", 60)
-    monkeypatch.setattr("qeaas.entropy.worker._ANSWER_SECONDS", 60)
+    monkeypatch.setattr("qeaas.entropy.relay._ANSWER_SECONDS", 60)
     monkeypatch.setattr(specs, "_DEVICES", tmp_path)
     monkeypatch.setattr(specs, "_USB_DEVICES", tmp_path)
     monkeypatch.setattr("qeaas.entropy.quantis._LIBRARY_NAMES", ("libQuantis-absent.so",))

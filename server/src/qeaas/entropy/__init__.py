@@ -10,8 +10,8 @@ from qeaas.entropy.interface import (
     Supply,
     Unavailable,
 )
+from qeaas.entropy.relay import open_worker_supply
 from qeaas.entropy.supply import open_supply
-from qeaas.entropy.worker import open_worker_supply
 
 __all__ = [
     "MAX_DIRECT",

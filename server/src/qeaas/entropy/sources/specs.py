@@ -30,7 +30,7 @@ def sources_for(spec: str, settings: SourceSettings) -> list[Source]:
         return _find_quantis(settings)
     if match := re.fullmatch(r"quantis:(usb|pci):([0-9]{1,3})", spec):
         from qeaas.entropy.quantis import DeviceType, Library
-        from qeaas.entropy.sources.quantis import QuantisSource
+        from qeaas.entropy.sources.libquantis import QuantisSource
 
         library = Library(settings.quantis_library)
         return [QuantisSource(library, DeviceType[match[1].upper()], int(match[2]))]
@@ -56,7 +56,7 @@ def _device(path: Path, settings: SourceSettings) -> Source:
 def _find_quantis(settings: SourceSettings) -> list[Source]:
     """Cards come first, and by their device file, which needs no library and shows each sensor."""
     from qeaas.entropy.quantis import DeviceType, Library, QuantisError
-    from qeaas.entropy.sources.quantis import QuantisSource
+    from qeaas.entropy.sources.libquantis import QuantisSource
 
     cards = [_device(path, settings) for path in sorted(_DEVICES.glob("qrandom[0-9]*"))]
     try:
