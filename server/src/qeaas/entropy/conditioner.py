@@ -1,20 +1,12 @@
 """Raw bytes in; tested, full-entropy bytes out. No thread, clock or I/O."""
 
 import hashlib
-import importlib
 import math
 import struct
 
 from qeaas.entropy.health import HealthTests
 
 _INPUT_BITS = 512 + 64  # SP 800-90C: full entropy takes 64 bits more than the hash gives
-
-# On inputs this short, Python 3.11's own SHA-512 takes half the time of a call into OpenSSL 3.
-try:
-    sha512 = importlib.import_module("_sha512").sha512
-except ImportError:
-    sha512 = hashlib.sha512
-_digest = type(sha512()).digest
 
 
 class Conditioner:
@@ -45,6 +37,6 @@ class Conditioner:
             block = bytes(self._untested[:size])
             del self._untested[:size]
             self.tests.check(block)
-            released += map(_digest, map(sha512, self._held))
+            released += (hashlib.sha512(piece).digest() for piece in self._held)
             self._held = self._cut(block)
         return b"".join(released)
