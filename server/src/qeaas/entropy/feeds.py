@@ -3,6 +3,8 @@
 import asyncio
 import logging
 import struct
+import sys
+import warnings
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
@@ -25,18 +27,21 @@ def feed_openssl(seed: bytes) -> None:
 
     Each thread's public and private generators reseed from it before their next output.
     """
-    from cryptography.hazmat.bindings.openssl.binding import Binding
+    # The module is deprecated in favour of os.urandom, which cannot reseed anything.
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        from OpenSSL import rand
 
-    Binding().lib.RAND_add(seed, len(seed), float(len(seed)))
+    rand.add(seed, len(seed))
 
 
 @contextmanager
 def kernel_sink() -> Iterator[Sink]:
     """A sink that adds its bytes to Linux's pool and credits them, as rngd does."""
+    if sys.platform != "linux":
+        raise SourceError("--feed-kernel works only on Linux")
+    import fcntl
 
     def credit(seed: bytes) -> None:
-        import fcntl
-
         fcntl.ioctl(pool, _RNDADDENTROPY, struct.pack("ii", 8 * len(seed), len(seed)) + seed)
 
     try:
@@ -49,7 +54,7 @@ def kernel_sink() -> Iterator[Sink]:
         except OSError as error:
             raise SourceError(
                 f"--feed-kernel cannot credit the kernel's pool: {error.strerror}; "
-                "it needs Linux and the capability CAP_SYS_ADMIN"
+                "it needs the capability CAP_SYS_ADMIN"
             ) from error
         yield credit
 

@@ -9,6 +9,7 @@ import dataclasses
 import json
 import socket
 import struct
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -27,10 +28,20 @@ REFUSED = 2  # a bad request, or too many connections; the connection ends
 
 MAX_CONNECTIONS = 256
 
+_NOT_ON_WINDOWS = "--local-socket and --workers work only on Linux and macOS"
+
+
+async def connect(path: Path) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+    if sys.platform == "win32":
+        raise SourceError(_NOT_ON_WINDOWS)
+    return await asyncio.open_unix_connection(path)
+
 
 @asynccontextmanager
 async def serve_locally(supply: Supply, path: Path) -> AsyncIterator[None]:
     """Answer on `path`, for this user and the socket's group."""
+    if sys.platform == "win32":
+        raise SourceError(_NOT_ON_WINDOWS)
     clients: dict[asyncio.Task[None], asyncio.StreamWriter] = {}
 
     def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -54,8 +65,14 @@ async def serve_locally(supply: Supply, path: Path) -> AsyncIterator[None]:
         await asyncio.gather(*clients, return_exceptions=True)
 
 
+def _unix_socket() -> socket.socket:
+    if sys.platform == "win32":
+        raise SourceError(_NOT_ON_WINDOWS)
+    return socket.socket(socket.AF_UNIX)
+
+
 def _bind(path: Path) -> socket.socket:
-    listener = socket.socket(socket.AF_UNIX)
+    listener = _unix_socket()
     try:
         if path.is_socket() and _is_abandoned(path):
             path.unlink()
@@ -71,7 +88,7 @@ def _bind(path: Path) -> socket.socket:
 
 
 def _is_abandoned(path: Path) -> bool:
-    with socket.socket(socket.AF_UNIX) as probe:
+    with _unix_socket() as probe:
         probe.setblocking(False)
         try:
             probe.connect(str(path))

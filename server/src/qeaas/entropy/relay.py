@@ -76,7 +76,7 @@ class WorkerSupply:
 
     async def _exchange(self, code: int, number: int) -> bytes:
         if self._streams is None:
-            self._streams = await asyncio.open_unix_connection(self._path)
+            self._streams = await local.connect(self._path)
         reader, writer = self._streams
         writer.write(local.HEADER.pack(local.VERSION, code, number))
         _, result, number = local.HEADER.unpack(await reader.readexactly(local.HEADER.size))

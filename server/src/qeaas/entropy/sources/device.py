@@ -1,19 +1,17 @@
 """`device:PATH`: a character device or a FIFO."""
 
 import errno
-import fcntl
 import os
-import select
 import stat
-import sys
 from pathlib import Path
 
 from qeaas.entropy.interface import SourceError
+from qeaas.entropy.sources import posix
 from qeaas.entropy.sources.base import Source
 
 _KERNEL_RANDOM = ("/dev/random", "/dev/urandom")
 _SLOW_READ = 512  # /dev/hwrng fills a read before it returns, and a TPM gives a few kB/s
-_POLL_MILLISECONDS = 100
+_POLL_SECONDS = 0.1
 
 # From the Quantis PCIe driver's quantis_ioctl.h
 _GET_MODULES_MASK = 0x80047102
@@ -45,7 +43,7 @@ class DeviceSource(Source):
         if not self._is_fifo:
             self.close()
         try:
-            fd = os.open(self._path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+            fd = posix.open_device(self._path)
             # A FIFO is let go only now: left without a reader, its writer would die of SIGPIPE.
             self.close()
             self._fd = fd
@@ -59,9 +57,7 @@ class DeviceSource(Source):
                 data = os.read(self._fd, limit)
                 self._check_card()  # the driver hands over bytes whatever the sensors' state
             else:
-                poller = select.poll()
-                poller.register(self._fd, select.POLLIN)
-                if not poller.poll(_POLL_MILLISECONDS):
+                if not posix.is_readable(self._fd, _POLL_SECONDS):
                     return b""
                 data = os.read(self._fd, limit if self._is_fifo else min(limit, _SLOW_READ))
         except BlockingIOError:
@@ -89,12 +85,12 @@ class DeviceSource(Source):
                 "it is not a character device or a FIFO: a regular file would give the same "
                 "bytes at every start; `qeaas check FILE` tests a capture"
             )
-        if any(status.st_rdev == Path(path).stat().st_rdev for path in _KERNEL_RANDOM):
+        if any(posix.is_same_device(self._fd, Path(path)) for path in _KERNEL_RANDOM):
             raise SourceError(
                 "it is the kernel's own random device, not a hardware source; "
                 "the mixed path already serves that pool (--source os)"
             )
-        os.set_blocking(self._fd, True)
+        posix.make_blocking(self._fd)
         if not any(path.name.startswith("qrandom") for path in (self._path, self._path.resolve())):
             return "a character device"
         self._fitted_sensors = self._ask(_GET_MODULES_MASK)
@@ -123,7 +119,7 @@ class DeviceSource(Source):
             raise
 
     def _ask(self, request: int) -> int:
-        return int.from_bytes(fcntl.ioctl(self._fd, request, bytes(4)), sys.byteorder)
+        return posix.read_register(self._fd, request)
 
 
 def _explain(what: str, error: OSError) -> SourceError:
