@@ -99,6 +99,12 @@ def test_the_shipped_configuration_is_valid():
     assert read_config(REPOSITORY / "extras/deploy/qeaas.toml")["state"] == Path("/var/lib/qeaas")
 
 
+def test_the_systemd_unit_needs_only_the_user_that_the_manual_makes():
+    unit = (REPOSITORY / "extras/deploy/qeaas.service").read_text()
+    assert re.findall(r"^(?:User|Group|SupplementaryGroups)=.*", unit, re.M) == ["User=qeaas"]
+    assert "useradd --system qeaas" in (REPOSITORY / "extras/docs/operating.md").read_text()
+
+
 @pytest.mark.parametrize("command", ["serve", "enroll", "token", "devices", "revoke", "fetch"])
 def test_the_manual_names_every_flag(command):
     manual = "".join(
