@@ -125,7 +125,7 @@ def test_a_sketch_that_refuses_its_files_enrolls_nothing(state, tmp_path):
 def test_the_lan_address_is_that_of_the_default_route(monkeypatch, state):
     def machine(**adapters):
         found = [
-            SimpleNamespace(name=name, ips=[SimpleNamespace(ip=ip) for ip in ips])
+            SimpleNamespace(name=name, nice_name=name, ips=[SimpleNamespace(ip=ip) for ip in ips])
             for name, ips in adapters.items()
         ]
         monkeypatch.setattr(network.ifaddr, "get_adapters", lambda: found)

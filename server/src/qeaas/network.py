@@ -2,7 +2,9 @@
 
 import contextlib
 import ipaddress
+import re
 import socket
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,11 @@ from qeaas.credentials import is_host
 Address = tuple[Any, ...]
 """A socket address: the host and the port, then the flow and the scope for IPv6."""
 
-_VIRTUAL = ("docker", "br-", "veth", "virbr", "vmnet", "tun", "utun", "wg", "tailscale", "zt")
+# The start of an interface's name, or on Windows a word in an adapter's description
+_VIRTUAL = re.compile(
+    r"^(docker|br-|veth|virbr|vmnet|vboxnet|bridge1\d\d|tun|utun|wg|tailscale|zt)"
+    r"|Virtual|VMware|VPN|TAP-|Tunnel"
+)
 
 
 def authority(host: str, port: int) -> str:
@@ -40,7 +46,7 @@ def lan_addresses() -> list[str]:
         for entry in adapter.ips:
             address = ipaddress.ip_address(entry.ip if isinstance(entry.ip, str) else entry.ip[0])
             if not (address.is_loopback or address.is_link_local):
-                virtual = adapter.name.startswith(_VIRTUAL)
+                virtual = bool(_VIRTUAL.search(adapter.nice_name))
                 ranked.append((address.version, virtual, adapter.name not in routed, str(address)))
     return [entry[-1] for entry in sorted(ranked, key=lambda entry: entry[:-1])]
 
@@ -53,6 +59,12 @@ def own_names() -> list[str]:
 
 
 def _default_route_interfaces() -> set[str]:
+    """macOS names none here, and lists its built-in interfaces first."""
+    if sys.platform == "win32":
+        from qeaas import windows
+
+        index = windows.default_route_interface()
+        return {adapter.name for adapter in ifaddr.get_adapters() if adapter.index == index}
     with contextlib.suppress(OSError):
         routes = [line.split() for line in Path("/proc/net/route").read_text().splitlines()]
         return {route[0] for route in routes if route[1:2] == ["00000000"]}

@@ -5,6 +5,7 @@
 import ipaddress
 import math
 import os
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,8 +13,10 @@ from typing import Any
 
 from qeaas.credentials import is_host
 from qeaas.entropy import SourceSettings
-from qeaas.entropy.sources.specs import SPECS
 from qeaas.textfile import read_text
+
+SPECS = "auto, os, quantis:usb:N, quantis:pci:N, device:PATH or qrng-api:URL"
+"""The ways to name a source."""
 
 BURST_SECONDS = 16
 """A client may draw this many seconds of its rate at once."""
@@ -70,7 +73,11 @@ def file_path(text: str) -> Path:
 
 
 def _default_state() -> Path:
-    return file_path(os.environ.get("XDG_STATE_HOME") or "~/.local/state") / "qeaas"
+    if sys.platform == "win32":
+        usual = os.environ.get("LOCALAPPDATA") or "~/AppData/Local"
+    else:
+        usual = "~/.local/state"
+    return file_path(os.environ.get("XDG_STATE_HOME") or usual) / "qeaas"
 
 
 def _setting(default: Any, metavar: str, parse: Parser | None, text: str) -> Any:
@@ -96,12 +103,14 @@ class Settings:
         _default_state,
         "DIR",
         file_path,
-        "folder of keys and devices (default: ~/.local/state/qeaas)",
+        r"folder of keys and devices (default: ~/.local/state/qeaas, or ~\AppData\Local\qeaas)",
     )
     bind: str = _setting("::", "ADDR", ip_address, "address to listen on; :: is all, IPv4 too")
     coaps_port: int = _setting(5684, "N", _PORT, "UDP port; 0 picks a free one")
     https_port: int = _setting(4433, "N", _PORT, "TCP port; 0 picks a free one")
-    workers: int = _setting(1, "N", whole_number(1, 256), "processes that serve")
+    workers: int = _setting(
+        1, "N", whole_number(1, 256), "processes that serve; above 1 needs Linux"
+    )
     allow_anonymous: bool = _switch("serve clients that do not prove who they are")
     allow_classical: bool = _switch("accept key exchange without ML-KEM")
     ca_algorithm: str | None = _setting(

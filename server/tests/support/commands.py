@@ -94,7 +94,7 @@ class Server:
 
     @property
     def log(self):
-        return self._output.read_text()
+        return self._output.read_text("utf-8")
 
     @property
     def token(self):

@@ -2,12 +2,22 @@
 
 import argparse
 import csv
+import io
 import sys
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from qeaas.cli.device_list import read_names
-from qeaas.cli.options import add_settings, expected_server, open_state, settings_from, typed
+from qeaas.cli.options import (
+    add_output,
+    add_settings,
+    expected_server,
+    open_state,
+    settings_from,
+    typed,
+)
+from qeaas.cli.output import open_output
 from qeaas.credentials import GROUPS, PATHS, Credentials
 from qeaas.errors import QeaasError
 from qeaas.network import authority, is_wildcard, lan_addresses
@@ -28,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="enroll every name in FILE, and print CSV of names and credentials",
     )
     add = parser.add_argument
-    add("--sketch", metavar="DIR", type=typed(file_path), help="write the sketch's two files there")
+    add("--sketch", metavar="DIR", type=typed(file_path), help="write the sketch's files there")
     add("--host", type=typed(host_name), help="the server's address (default: this machine's)")
     add("--port", metavar="N", type=typed(whole_number(1, 65535)), help="(default: as last served)")
     add("--mode", choices=("key", "certificate", "mutual"), default="key", help="(default: key)")
@@ -38,6 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--small", action="store_true", help="build the sketch for an enrolled key only")
     add("--pem", action="store_true", help="print a mutual certificate and its key, as for curl")
     add("--force", action="store_true", help="replace an enrolled name and real credentials")
+    add_output(parser)
     add_settings(parser, ["state", "ca_algorithm"])
 
 
@@ -51,13 +62,14 @@ def run(args: argparse.Namespace) -> int:
         deliver = _delivery(args, names, credentials)
         with state.registry.enrolling(devices, replace=args.force):
             try:
-                deliver()
-                sys.stdout.flush()
+                remark = deliver()
             except OSError as error:
                 raise QeaasError(
                     f"Cannot write the credentials, so nothing was enrolled: {error}."
                 ) from None
         _report(args, enroller, names)
+        if remark:
+            _say(remark)
         if not (args.path or state.last_served()):
             _say("The server has not run yet. If it will have a QRNG, enroll with --path direct.")
     return 0
@@ -66,6 +78,7 @@ def run(args: argparse.Namespace) -> int:
 def _check_combination(args: argparse.Namespace) -> None:
     mistakes = {
         "--sketch is for one device, not for a --list": args.list and args.sketch,
+        "--sketch writes its own files, so it takes no --output": args.sketch and args.output,
         "--mode certificate gives all devices one line, so it takes no --list": (
             args.list and args.mode == "certificate"
         ),
@@ -107,16 +120,28 @@ def _issue(
 
 def _delivery(
     args: argparse.Namespace, names: list[str], credentials: list[Credentials]
-) -> Callable[[], object]:
-    """Check that the credentials can be handed over, and give the step that does it."""
+) -> Callable[[], str | None]:
+    """Check that the credentials can be handed over, and give the step that does it.
+
+    That step may give a remark for the user.
+    """
     if args.sketch:
         return prepare(args.sketch, credentials[0], small=args.small, force=args.force).write
     if args.pem:
-        return partial(print, as_pem(credentials[0]), end="")
+        return partial(_write, args.output, as_pem(credentials[0]))
     if not args.list:
-        return partial(print, credentials[0].encode())
+        return partial(_write, args.output, f"{credentials[0].encode()}\n")
     rows = [("name", "credentials"), *zip(names, map(Credentials.encode, credentials), strict=True)]
-    return partial(csv.writer(sys.stdout, lineterminator="\n").writerows, rows)
+    csv.writer(table := io.StringIO(), lineterminator="\n").writerows(rows)
+    return partial(_write, args.output, table.getvalue())
+
+
+def _write(path: Path | None, text: str) -> None:
+    if path is None:
+        print(text, end="", flush=True)
+    else:
+        with open_output(path) as output:
+            output.write(text.encode())
 
 
 def _report(args: argparse.Namespace, enroller: Enroller, names: list[str]) -> None:

@@ -6,7 +6,15 @@ from urllib.parse import parse_qsl, urlsplit
 
 from tqdm import tqdm
 
-from qeaas.cli.options import add_settings, expected_server, open_state, settings_from, typed
+from qeaas.cli.options import (
+    add_output,
+    add_settings,
+    expected_server,
+    open_state,
+    settings_from,
+    typed,
+)
+from qeaas.cli.output import open_output
 from qeaas.client import Client
 from qeaas.credentials import PATHS, Credentials
 from qeaas.errors import QeaasError
@@ -25,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-n", metavar="N", type=typed(_COUNT), help="bytes to get (default: 32)")
     add("--path", choices=PATHS, help="(default: the credentials', or else mixed)")
     add("--raw", action="store_true", help="write bytes, not hex")
+    add_output(parser)
     add("--credentials", metavar="FILE", type=typed(file_path), help="a line from `qeaas enroll`")
     add("--token-file", metavar="FILE", type=typed(file_path), help="a token from `qeaas token`")
     add("--ca", metavar="FILE", type=typed(file_path), help="the CA that signs the server")
@@ -33,19 +42,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.raw and sys.stdout.isatty():
-        raise QeaasError("--raw writes bytes, not text. Send them to a file or a pipe.")
+    on_screen = args.output is None and sys.stdout.isatty()
+    if args.raw and on_screen:
+        raise QeaasError("--raw writes bytes, not text. Send them to a pipe, or to --output FILE.")
     _take_route_from_url(args)
     count = args.n or 32
     # A bar only for a long wait, and never between lines of hex on the same terminal.
-    hidden = sys.stdout.isatty() or not sys.stderr.isatty()
+    hidden = on_screen or not sys.stderr.isatty()
     bar = tqdm(total=count, unit="B", unit_scale=True, delay=0.5, disable=hidden)
-    with _client(args) as client, bar:
+    with _client(args) as client, open_output(args.output) as output, bar:
         for piece in client.stream(count, args.path):
-            sys.stdout.buffer.write(piece if args.raw else piece.hex().encode())
+            output.write(piece if args.raw else piece.hex().encode())
             bar.update(len(piece))
-    if not args.raw:
-        sys.stdout.buffer.write(b"\n")
+        if not args.raw:
+            output.write(b"\n")
     return 0
 
 

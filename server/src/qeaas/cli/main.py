@@ -2,12 +2,11 @@
 
 import argparse
 import importlib
-import io
-import os
 import sys
 from collections.abc import Sequence
 
 from qeaas import __version__
+from qeaas.cli.output import configure_streams, discard_output, reader_has_left
 from qeaas.errors import QeaasError
 
 _COMMANDS = {
@@ -24,22 +23,21 @@ _INTERRUPTED = 130
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale cannot write
+    configure_streams()
     try:
         args = _parser(arguments[:1]).parse_args(arguments)
         status = int(args.run(args))
         sys.stdout.flush()
     except QeaasError as error:
         print(f"qeaas: {error}", file=sys.stderr)
-        _discard_output()
+        discard_output()
         return 1
     except KeyboardInterrupt:
         return _INTERRUPTED
     except OSError as error:
-        if not isinstance(error, BrokenPipeError):
+        if not reader_has_left(error):
             print(f"qeaas: {error}", file=sys.stderr)
-        _discard_output()
+        discard_output()
         return 1
     return status
 
@@ -60,11 +58,3 @@ def _parser(chosen: list[str]) -> argparse.ArgumentParser:
             command.add_arguments(subparser)
             subparser.set_defaults(run=command.run)
     return parser
-
-
-def _discard_output() -> None:
-    """If the output cannot be written, keep Python from trying again with a traceback at exit."""
-    try:
-        sys.stdout.flush()
-    except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

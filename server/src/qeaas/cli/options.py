@@ -44,6 +44,12 @@ def add_settings(parser: argparse.ArgumentParser, names: Iterable[str]) -> None:
         )
 
 
+def add_output(parser: argparse.ArgumentParser) -> None:
+    """Windows PowerShell's `>` rewrites what passes through it as text, which spoils bytes."""
+    text = "write to a new file that only you can read"
+    parser.add_argument("--output", metavar="FILE", type=typed(file_path), help=text)
+
+
 def settings_from(args: argparse.Namespace) -> Settings:
     values = read_config(args.config) if args.config else {}
     for name in FIELDS:

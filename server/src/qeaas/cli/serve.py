@@ -1,12 +1,11 @@
 """`qeaas serve`."""
 
 import argparse
-import asyncio
 import functools
-import shlex
 
 from qeaas import __version__, logs
 from qeaas.cli.options import add_settings, settings_from
+from qeaas.cli.output import quoted
 from qeaas.config import FIELDS
 from qeaas.entropy import Health
 from qeaas.network import authority, is_wildcard, lan_addresses
@@ -22,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     settings = settings_from(args)
     logs.configure(settings.log_level)
-    asyncio.run(serve(settings, functools.partial(_announce, settings)))
+    serve(settings, functools.partial(_announce, settings))
     return 0
 
 
@@ -38,9 +37,7 @@ def _announce(settings: Settings, served: LastServed, health: Health) -> None:
         )
     who = "anyone" if settings.allow_anonymous else "enrolled devices and tokens only"
     how = "ML-KEM or classical key exchange" if settings.allow_classical else "ML-KEM only"
-    state = (
-        "" if settings.state == Settings().state else f" --state {shlex.quote(str(settings.state))}"
-    )
+    state = "" if settings.state == Settings().state else f" --state {quoted(settings.state)}"
     lines = (
         f"qeaas {__version__} is ready. Ctrl-C stops it.",
         f"  State:   {settings.state}",

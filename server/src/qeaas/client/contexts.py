@@ -1,5 +1,8 @@
 """The client's TLS and DTLS contexts. None of them accepts an unverified server."""
 
+import contextlib
+import ssl
+import sys
 from pathlib import Path
 
 from cryptography import x509
@@ -50,5 +53,20 @@ def for_host(name: str, ca: Path | None, *, datagram: bool, allow_classical: boo
     for root in roots:
         binding.trust(context, root)
     if not roots:
-        context.set_default_verify_paths()
+        _trust_the_system(context)
     return context
+
+
+def _trust_the_system(context: SSL.Context) -> None:
+    """The OpenSSL inside `cryptography` finds the system's roots only on Linux."""
+    context.set_default_verify_paths()
+    if sys.platform != "linux":
+        system = ssl.create_default_context()  # which reads Windows' store
+        with contextlib.suppress(OSError):
+            if sys.platform == "darwin":
+                system.load_verify_locations("/etc/ssl/cert.pem")
+        store = context.get_cert_store()
+        assert store is not None
+        for root in system.get_ca_certs(binary_form=True):
+            with contextlib.suppress(crypto.Error):
+                store.add_cert(crypto.load_certificate(crypto.FILETYPE_ASN1, root))

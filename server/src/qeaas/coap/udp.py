@@ -1,9 +1,9 @@
 """The UDP socket under the DTLS server."""
 
 import asyncio
-import contextlib
 import functools
 import socket
+import sys
 import time
 from typing import Any
 
@@ -11,13 +11,16 @@ from qeaas.coap.dtls import DtlsServer
 from qeaas.network import Address
 
 _LARGEST_DATAGRAM = 4096
+_ROOM = _LARGEST_DATAGRAM + 1  # so that one that was cut shows by its length
 _ANCILLARY_SPACE = 64
 _BATCH = 256
-_TRUNCATED = int(socket.MSG_TRUNC)
+
+Origin = tuple[Address, list[Any]]
+"""Who sent a datagram, and the ancillary data that says at which of our addresses it came."""
 
 
 class UdpEndpoint:
-    """Answers from the address that was asked, which a machine with several would not."""
+    """On Linux it answers from the address that was asked; elsewhere the routing table picks."""
 
     def __init__(self, udp: socket.socket, server: DtlsServer) -> None:
         self._socket = udp
@@ -32,17 +35,32 @@ class UdpEndpoint:
     def _read(self) -> None:
         """Read all that waits before answering any, so that a batch is large only in a backlog."""
         batch = []
-        with contextlib.suppress(OSError):
-            for _ in range(_BATCH):
-                batch.append(self._socket.recvmsg(_LARGEST_DATAGRAM, _ANCILLARY_SPACE))
+        for _ in range(_BATCH):
+            try:
+                batch.append(self._receive())
+            except BlockingIOError:
+                break
+            except OSError:
+                continue  # Windows reports here a datagram too long, or one of ours that bounced
         self._server.start_batch()
-        for data, local, flags, address in batch:
-            if not flags & _TRUNCATED:
-                send = functools.partial(self._send, local, address)
-                self._server.receive(data, address, send, time.monotonic())
+        for data, origin in batch:
+            if len(data) <= _LARGEST_DATAGRAM:
+                send = functools.partial(self._send, origin)
+                self._server.receive(data, origin[0], send, time.monotonic())
 
-    def _send(self, local: list[Any], address: Address, datagram: bytes) -> None:
-        try:  # noqa: SIM105 - contextlib.suppress costs 2% of a handshake
-            self._socket.sendmsg([datagram], local, 0, address)
+    def _receive(self) -> tuple[bytes, Origin]:
+        if sys.platform == "linux":
+            data, local, _, address = self._socket.recvmsg(_ROOM, _ANCILLARY_SPACE)
+            return data, (address, local)
+        data, address = self._socket.recvfrom(_ROOM)
+        return data, (address, [])
+
+    def _send(self, origin: Origin, datagram: bytes) -> None:
+        address, local = origin
+        try:
+            if sys.platform == "linux":
+                self._socket.sendmsg([datagram], local, 0, address)
+            else:
+                self._socket.sendto(datagram, address)
         except OSError:
             pass  # a full buffer or a lost route is packet loss, from which the peer recovers

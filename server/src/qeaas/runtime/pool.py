@@ -6,6 +6,7 @@ import logging
 import multiprocessing
 import signal
 import socket
+import sys
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from multiprocessing import resource_tracker
@@ -16,9 +17,11 @@ from pathlib import Path
 from qeaas import logs
 from qeaas.entropy import open_worker_supply
 from qeaas.errors import QeaasError
-from qeaas.runtime.signals import readable, stop_event
+from qeaas.runtime.signals import stop_event
 from qeaas.runtime.worker import Shared, Worker
 from qeaas.settings import Settings
+
+assert sys.platform == "linux"
 
 log = logging.getLogger(__name__)
 
@@ -78,7 +81,7 @@ class _Child:
         self._process = process
 
     async def ready(self) -> None:
-        await readable(self._pipe.fileno())
+        await _readable(self._pipe.fileno())
         try:
             problem = self._pipe.recv_bytes().decode()
         except (EOFError, OSError):
@@ -88,7 +91,7 @@ class _Child:
 
     async def keep_alive(self) -> None:
         while self._process:
-            await readable(self._process.sentinel)
+            await _readable(self._process.sentinel)
             await asyncio.sleep(_RESTART_PAUSE)
             log.warning("A worker ended with status %s; starting another", self._process.exitcode)
             await self.stop()
@@ -103,10 +106,20 @@ class _Child:
         if self._process:
             self._pipe.close()
             try:
-                await asyncio.wait_for(readable(self._process.sentinel), _STOP_PATIENCE)
+                await asyncio.wait_for(_readable(self._process.sentinel), _STOP_PATIENCE)
             except TimeoutError:
                 self._process.kill()
             self._process.join()
+
+
+async def _readable(descriptor: int) -> None:
+    loop = asyncio.get_running_loop()
+    event = asyncio.Event()
+    loop.add_reader(descriptor, event.set)
+    try:
+        await event.wait()
+    finally:
+        loop.remove_reader(descriptor)
 
 
 def _main(assignment: Assignment, pipe: Connection) -> None:

@@ -1,14 +1,17 @@
 """The whole server, from opening its ports to its last close_notify."""
 
+import asyncio
 import contextlib
 import dataclasses
 import logging
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 from qeaas.entropy import Health, open_supply
-from qeaas.runtime import pool, sockets
+from qeaas.errors import QeaasError
+from qeaas.runtime import sockets
 from qeaas.runtime.signals import stop_event
 from qeaas.runtime.worker import Shared, Worker
 from qeaas.settings import Settings
@@ -17,9 +20,29 @@ from qeaas.state.registry import StateError
 
 log = logging.getLogger(__name__)
 
+_MOST_CONNECTIONS_ON_WINDOWS = 500  # its select() takes 512 sockets
 
-async def serve(settings: Settings, announce: Callable[[LastServed, Health], None]) -> None:
+
+def serve(settings: Settings, announce: Callable[[LastServed, Health], None]) -> None:
     """Serve until a signal comes. `announce` is called once clients can connect."""
+    _check_system(settings)
+    # Windows' default loop cannot watch a socket, which reading datagrams in batches needs.
+    with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+        runner.run(_serve(settings, announce))
+
+
+def _check_system(settings: Settings) -> None:
+    if settings.workers > 1 and sys.platform != "linux":
+        raise QeaasError("--workers above 1 needs Linux, whose kernel shares a port among them.")
+    if settings.feed_kernel and sys.platform != "linux":
+        raise QeaasError("--feed-kernel needs Linux.")
+    if sys.platform == "win32" and settings.max_https_connections > _MOST_CONNECTIONS_ON_WINDOWS:
+        raise QeaasError(
+            f"On Windows, --max-https-connections can be {_MOST_CONNECTIONS_ON_WINDOWS} at most."
+        )
+
+
+async def _serve(settings: Settings, announce: Callable[[LastServed, Health], None]) -> None:
     stop = stop_event()
     shared = Shared.allocate(settings.workers)
     worker = Worker(settings, shared, row=0)
@@ -36,7 +59,9 @@ async def serve(settings: Settings, announce: Callable[[LastServed, Health], Non
         if settings.workers == 1:
             supply = await stack.enter_async_context(open_supply(sources))
             await stack.enter_async_context(worker.serving(supply, udps[0], tcp))
-        else:
+        elif sys.platform == "linux":
+            from qeaas.runtime import pool
+
             path = sources.local_socket or _private_socket(stack)
             sources = dataclasses.replace(sources, local_socket=path)
             supply = await stack.enter_async_context(open_supply(sources))

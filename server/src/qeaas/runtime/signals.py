@@ -1,22 +1,18 @@
-"""Stopping cleanly on Ctrl-C and SIGTERM."""
+"""Stopping cleanly on Ctrl-C and SIGTERM, or on Windows on Ctrl-C and Ctrl-Break."""
 
 import asyncio
 import signal
+import sys
 
 
 def stop_event() -> asyncio.Event:
     """Give an event that either signal sets."""
-    stop = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    stop, loop = asyncio.Event(), asyncio.get_running_loop()
+    if sys.platform == "win32":
+        # The handler runs when the loop next wakes, which the worker's timer sees to.
+        for number in (signal.SIGINT, signal.SIGBREAK):
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
+    else:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            loop.add_signal_handler(number, stop.set)
     return stop
-
-
-async def readable(descriptor: int) -> None:
-    loop = asyncio.get_running_loop()
-    event = asyncio.Event()
-    loop.add_reader(descriptor, event.set)
-    try:
-        await event.wait()
-    finally:
-        loop.remove_reader(descriptor)

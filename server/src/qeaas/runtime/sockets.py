@@ -11,6 +11,11 @@ from qeaas.network import authority
 _RECEIVE_BUFFER = 4 << 20  # a fleet wakes in bursts; the kernel grants up to net.core.rmem_max
 _IP_PKTINFO = 8  # Linux's; Python names it only from 3.12
 
+if sys.platform == "win32":  # where SO_REUSEADDR would let a second server take the port
+    _TCP_OPTION, _UDP_OPTION = None, socket.SO_EXCLUSIVEADDRUSE
+else:
+    _TCP_OPTION, _UDP_OPTION = socket.SO_REUSEADDR, None
+
 
 def usable_address(bind: str) -> str:
     """On a machine with no IPv6, "all addresses" means all of IPv4."""
@@ -18,7 +23,7 @@ def usable_address(bind: str) -> str:
 
 
 def open_tcp(host: str, port: int) -> socket.socket:
-    tcp = _bind(host, port, socket.SOCK_STREAM, socket.SO_REUSEADDR)
+    tcp = _bind(host, port, socket.SOCK_STREAM, _TCP_OPTION)
     tcp.listen(socket.SOMAXCONN)
     return tcp
 
@@ -26,17 +31,17 @@ def open_tcp(host: str, port: int) -> socket.socket:
 def open_udp(host: str, port: int, count: int) -> list[socket.socket]:
     """Give a socket for each worker. The kernel keeps each peer with one of them."""
     # Alone at first: with SO_REUSEPORT a second server would join the first, not fail.
-    sockets = [_bind(host, port, socket.SOCK_DGRAM, None)]
-    if count > 1:
+    sockets = [_bind(host, port, socket.SOCK_DGRAM, _UDP_OPTION)]
+    if sys.platform == "linux" and count > 1:
         with sockets[0] as probe:
             port = probe.getsockname()[1]
         sockets = [_bind(host, port, socket.SOCK_DGRAM, socket.SO_REUSEPORT) for _ in range(count)]
     for udp in sockets:
         with contextlib.suppress(OSError):
             udp.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _RECEIVE_BUFFER)
-        if host == "::":
+        if sys.platform == "linux" and host == "::":
             udp.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_RECVPKTINFO, 1)
-        elif host == "0.0.0.0" and sys.platform == "linux":
+        elif sys.platform == "linux" and host == "0.0.0.0":
             udp.setsockopt(socket.IPPROTO_IP, _IP_PKTINFO, 1)
     return sockets
 
@@ -57,8 +62,8 @@ def _bind(host: str, port: int, kind: socket.SocketKind, option: int | None) -> 
         name, flag = ("UDP", "coaps") if kind == socket.SOCK_DGRAM else ("TCP", "https")
         cure = {
             errno.EADDRINUSE: f"Stop the program that has it, or choose another --{flag}-port",
-            errno.EACCES: f"Choose a --{flag}-port above 1023",
+            errno.EACCES: f"Choose another --{flag}-port, above 1023",
         }.get(error.errno or 0, "Give --bind an address of this machine")
-        where = authority(host, port)
-        raise QeaasError(f"Cannot listen on {name} {where}: {error.strerror}. {cure}.") from None
+        where, reason = authority(host, port), str(error.strerror).rstrip(".")
+        raise QeaasError(f"Cannot listen on {name} {where}: {reason}. {cure}.") from None
     return bound

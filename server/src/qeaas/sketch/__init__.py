@@ -1,4 +1,4 @@
-"""The two files that `qeaas enroll --sketch` puts in a sketch's folder."""
+"""The files that `qeaas enroll --sketch` puts in a sketch's folder."""
 
 import codecs
 import dataclasses
@@ -8,7 +8,8 @@ from pathlib import Path
 
 from qeaas.credentials import Credentials
 from qeaas.errors import QeaasError
-from qeaas.files import write_atomically
+from qeaas.files import PRIVATE, PUBLIC, write_atomically
+from qeaas.sketch import git
 from qeaas.sketch.flags import build_options
 
 HEADER = "qentropy_credentials.h"
@@ -28,13 +29,19 @@ class Plan:
     directory: Path
     header: str = dataclasses.field(repr=False)
     options: str
+    ignored: str
 
-    def write(self) -> None:
+    def write(self) -> str | None:
+        """Git is told first, so that the secret is never there to be staged. Gives a remark."""
+        remark = git.hide_changes(self.directory / HEADER)
         try:
-            _replace(self.directory / OPTIONS, self.options, 0o644)
-            _replace(self.directory / HEADER, self.header, 0o600)
+            if self.ignored != _read(self.directory / git.IGNORE_FILE):
+                _replace(self.directory / git.IGNORE_FILE, self.ignored, PUBLIC)
+            _replace(self.directory / OPTIONS, self.options, PUBLIC)
+            _replace(self.directory / HEADER, self.header, PRIVATE)
         except OSError as error:
             raise SketchError(f"cannot write to {self.directory}: {error.strerror}") from error
+        return remark
 
 
 def prepare(directory: Path, credentials: Credentials, *, small: bool, force: bool) -> Plan:
@@ -53,7 +60,8 @@ def prepare(directory: Path, credentials: Credentials, *, small: bool, force: bo
         f'#define QENTROPY_CREDENTIALS "{credentials.encode()}"\n'
     )
     options = build_options(_profile(credentials, small), _read(directory / OPTIONS))
-    return Plan(directory, header, options)
+    ignored = git.ignoring(HEADER, _read(directory / git.IGNORE_FILE))
+    return Plan(directory, header, options, ignored)
 
 
 def _profile(credentials: Credentials, small: bool) -> str:

@@ -6,6 +6,7 @@ import hmac
 import json
 import re
 import secrets
+import sys
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +16,7 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.serialization import Encoding, load_pem_private_key
 
 from qeaas.credentials import SECRET_BYTES
-from qeaas.files import write_durably
+from qeaas.files import PUBLIC, protect, write_durably
 from qeaas.state import pki
 from qeaas.state.registry import COMMAND_PATIENCE, Registry, StateError
 
@@ -43,7 +44,7 @@ class State:
     ) -> None:
         self.path = path
         with self._explained():
-            path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            _make_folder(path)
             self.registry = Registry(
                 path / "devices.db", lambda: self._make_keys(ca_algorithm or "ml-dsa-44"), patience
             )
@@ -92,7 +93,7 @@ class State:
             if not key_file.exists():
                 write_durably(key_file, pki.export_key(pki.generate_key(algorithm), Encoding.PEM))
             certificate = pki.self_sign(_load_key(key_file))
-            write_durably(certificate_file, certificate.public_bytes(Encoding.PEM), 0o644)
+            write_durably(certificate_file, certificate.public_bytes(Encoding.PEM), PUBLIC)
         if not (operator_file := self.path / "operator.key").exists():
             write_durably(operator_file, f"{secrets.token_hex(SECRET_BYTES)}\n".encode())
 
@@ -125,6 +126,15 @@ class State:
                 "This build of `cryptography` has no ML-DSA. Install its wheel: "
                 "pip install --force-reinstall --only-binary :all: cryptography"
             ) from None
+
+
+def _make_folder(path: Path) -> None:
+    """One that already holds files may be in use for other things, and is left as it is."""
+    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not ((path / "devices.db").exists() or any(path.iterdir())):
+        if sys.platform == "win32":  # where SQLite's journal takes the folder's permissions
+            protect(path, 0o700)
+        write_durably(path / ".gitignore", b"*\n")
 
 
 def _load_key(path: Path) -> pki.PrivateKey:

@@ -1,14 +1,14 @@
 """The SQLite file of devices and tokens."""
 
-import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from qeaas.errors import QeaasError
+from qeaas.files import new_private_file
 
 SCHEMA_VERSION = 1
 COMMAND_PATIENCE = 30.0
@@ -56,7 +56,8 @@ class Registry:
         self._found: dict[str, Device] = {}
         self._found_at: bytes | None = None
         if not path.exists():
-            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+            with suppress(FileExistsError), new_private_file(path):
+                pass  # SQLite would make it readable by all
         self._connect(COMMAND_PATIENCE)
         if self._version() == 0:
             with self._transaction():
@@ -145,7 +146,8 @@ class Registry:
     def _commits(self) -> bytes:
         """Read the file change counter of SQLite's header, which every commit raises."""
         try:
-            return os.pread(self._file.fileno(), 4, 24)
+            self._file.seek(24)
+            return self._file.read(4)
         except OSError as error:
             raise self._explain(error) from None
 
