@@ -42,6 +42,11 @@ def test_mypy(tmp_path):
         )
 
 
+@pytest.mark.parametrize("system", ["win32", "darwin"])
+def test_mypy_for_other_systems(tmp_path, system):
+    check("mypy", "--strict", "--platform", system, "--cache-dir", tmp_path, "server/src")
+
+
 def test_clang_format():
     check("clang-format", "--dry-run", "-Werror", *named(".h", ".c", ".cpp", ".ino"))
 
