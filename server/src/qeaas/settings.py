@@ -12,8 +12,6 @@ from pathlib import Path
 from typing import Any
 
 from qeaas.credentials import is_host
-from qeaas.entropy import SourceSettings
-from qeaas.textfile import read_text
 
 SPECS = "auto, os, quantis:usb:N, quantis:pci:N, device:PATH or qrng-api:URL"
 """The ways to name a source."""
@@ -150,16 +148,3 @@ class Settings:
     handshake_timeout: float = _setting(20, "S", positive_number, "time for a DTLS handshake")
     idle_timeout: float = _setting(120, "S", positive_number, "silence that ends a DTLS connection")
     https_timeout: float = _setting(10, "S", positive_number, "time for each HTTPS request")
-
-    def source_settings(self) -> SourceSettings:
-        token_file = self.upstream_token_file
-        return SourceSettings(
-            sources=self.source,
-            min_entropy=self.min_entropy,
-            quantis_library=self.quantis_library,
-            feed_kernel=self.feed_kernel,
-            local_socket=self.local_socket,
-            upstream_token=read_text(token_file).strip() if token_file else None,
-            upstream_ca=self.upstream_ca,
-            allow_classical=self.allow_classical,
-        )

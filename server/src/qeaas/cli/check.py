@@ -11,7 +11,8 @@ from qeaas.entropy import SourceError, SourceSettings
 from qeaas.entropy.assessment import assess, read_blocks
 from qeaas.entropy.health import block_size, validate_claim
 from qeaas.entropy.sources.base import Source
-from qeaas.entropy.sources.specs import SPECS, claim_for, is_spec, sources_for
+from qeaas.entropy.sources.specs import claim_for, is_spec, sources_for
+from qeaas.settings import SPECS
 
 SAMPLE_SIZE = 1_000_000  # what SP 800-90B asks for
 
@@ -30,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    settings = settings_from(args).source_settings()
+    settings = SourceSettings.from_settings(settings_from(args))
     claim = Source.default_claim if settings.min_entropy is None else settings.min_entropy
     validate_claim(claim)
     target: str = args.target

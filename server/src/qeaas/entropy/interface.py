@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal, Protocol, Self
 
 from qeaas.errors import QeaasError
+from qeaas.settings import Settings
+from qeaas.textfile import read_text
 
 MAX_DIRECT = 65536
 """The most bytes that one call of `Supply.direct` gives."""
@@ -36,6 +38,20 @@ class SourceSettings:
     upstream_token: str | None = field(default=None, repr=False)
     upstream_ca: Path | None = None
     allow_classical: bool = False
+
+    @classmethod
+    def from_settings(cls, settings: Settings) -> Self:
+        token_file = settings.upstream_token_file
+        return cls(
+            sources=settings.source,
+            min_entropy=settings.min_entropy,
+            quantis_library=settings.quantis_library,
+            feed_kernel=settings.feed_kernel,
+            local_socket=settings.local_socket,
+            upstream_token=read_text(token_file).strip() if token_file else None,
+            upstream_ca=settings.upstream_ca,
+            allow_classical=settings.allow_classical,
+        )
 
 
 @dataclass(frozen=True)

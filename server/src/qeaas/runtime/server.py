@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from qeaas.entropy import Health, open_supply
+from qeaas.entropy import Health, SourceSettings, open_supply
 from qeaas.errors import QeaasError
 from qeaas.runtime import sockets
 from qeaas.runtime.signals import stop_event
@@ -46,7 +46,7 @@ async def _serve(settings: Settings, announce: Callable[[LastServed, Health], No
     stop = stop_event()
     shared = Shared.allocate(settings.workers)
     worker = Worker(settings, shared, row=0)
-    sources = settings.source_settings()
+    sources = SourceSettings.from_settings(settings)
     async with contextlib.AsyncExitStack() as stack:
         stack.callback(worker.state.close)
         host = sockets.usable_address(settings.bind)

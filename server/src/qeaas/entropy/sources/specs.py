@@ -6,8 +6,7 @@ from pathlib import Path
 
 from qeaas.entropy.interface import SourceError, SourceSettings
 from qeaas.entropy.sources.base import Source
-
-SPECS = "auto, os, quantis:usb:N, quantis:pci:N, device:PATH or qrng-api:URL"
+from qeaas.settings import SPECS
 
 _DEVICES = Path("/dev")
 _USB_DEVICES = Path("/sys/bus/usb/devices")
