@@ -8,7 +8,7 @@ from support.commands import eventually
 from support.device import Device, hello_record
 from support.rig import HERE
 
-from qeaas.coap import dtls
+from qeaas.dtls import server as dtls
 from qeaas.tls import hello as hellos
 
 MUTUAL = ("--mode", "mutual")

@@ -2,7 +2,7 @@
 
 import time
 
-from qeaas.coap.dtls import DtlsServer
+from qeaas.dtls.server import DtlsServer
 from qeaas.service.contexts import Contexts
 from qeaas.service.gate import Gate
 from qeaas.service.metrics import ROW_SIZE, Metrics

@@ -9,7 +9,7 @@ from qeaas.cli.output import quoted
 from qeaas.config import FIELDS
 from qeaas.entropy import Health
 from qeaas.network import authority, is_wildcard, lan_addresses
-from qeaas.runtime.server import serve
+from qeaas.runtime.lifecycle import serve
 from qeaas.settings import Settings
 from qeaas.state.folder import LastServed
 

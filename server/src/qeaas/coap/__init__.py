@@ -1,1 +1,1 @@
-"""CoAP over DTLS 1.3: a UDP socket, a table of peers, and aiocoap on top."""
+"""CoAP on top of the DTLS server, through aiocoap."""

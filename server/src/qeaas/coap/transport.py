@@ -8,9 +8,9 @@ import aiocoap  # type: ignore[import-untyped]
 from aiocoap.messagemanager import MessageManager  # type: ignore[import-untyped]
 from aiocoap.tokenmanager import TokenManager  # type: ignore[import-untyped]
 
-from qeaas.coap.dtls import DtlsServer
 from qeaas.coap.messages import Site, decode
-from qeaas.coap.peer import Peer
+from qeaas.dtls.peer import Peer
+from qeaas.dtls.server import DtlsServer
 from qeaas.service.contexts import Contexts
 from qeaas.service.gate import Gate
 from qeaas.service.routes import Routes

@@ -12,7 +12,7 @@ from multiprocessing.sharedctypes import RawArray
 from typing import Any
 
 from qeaas.coap.transport import Transport
-from qeaas.coap.udp import UdpEndpoint
+from qeaas.dtls.udp import UdpEndpoint
 from qeaas.entropy import Supply
 from qeaas.errors import QeaasError
 from qeaas.https.listener import Listener

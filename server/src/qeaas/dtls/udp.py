@@ -7,7 +7,7 @@ import sys
 import time
 from typing import Any
 
-from qeaas.coap.dtls import DtlsServer
+from qeaas.dtls.server import DtlsServer
 from qeaas.network import Address
 
 _LARGEST_DATAGRAM = 4096

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Callable
 
-from qeaas.coap.peer import Peer, Send
-from qeaas.coap.table import PeerTable
+from qeaas.dtls.peer import Peer, Send
+from qeaas.dtls.table import PeerTable
 from qeaas.network import Address
 from qeaas.service.contexts import Contexts
 from qeaas.service.gate import Attempt, Denied, Gate

@@ -3,7 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Sequence
 
-from qeaas.coap.peer import Peer
+from qeaas.dtls.peer import Peer
 from qeaas.network import Address
 
 Queue = OrderedDict[Peer, None]
