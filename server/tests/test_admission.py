@@ -10,7 +10,7 @@ from support.commands import enroll, succeeds
 from support.device import Device, unusual_context
 
 from qeaas.credentials import GROUPS
-from qeaas.service.gate import Attempt, Denied
+from qeaas.service.gate import Attempt, NotAdmitted
 from qeaas.state import pki
 from qeaas.tls import binding
 from qeaas.tls.channel import TlsError
@@ -76,7 +76,7 @@ def test_a_key_that_is_offered_and_not_used_is_refused(make_rig):
     rig.connect(rig.enroll("--mode", "certificate"))
     attempt = Attempt("coaps", ("::1", 1))
     rig.gate.claim_key(attempt, rig.enroll().id.encode())
-    with pytest.raises(Denied, match="did not use it"):
+    with pytest.raises(NotAdmitted, match="did not use it"):
         rig.gate.admit(attempt, rig.table.open()[0].channel.connection)
 
 
@@ -87,7 +87,7 @@ def test_a_finished_handshake_is_checked_again(make_rig, settings, result):
     lax = make_rig(allow_anonymous=True, allow_classical=True)
     lax.connect(unusual_context(groups="X25519"))
     (peer,) = lax.table.open()
-    with pytest.raises(Denied) as denied:
+    with pytest.raises(NotAdmitted) as denied:
         make_rig(**settings).gate.admit(peer.attempt, peer.channel.connection)
     assert denied.value.result == result
 

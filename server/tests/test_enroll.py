@@ -145,7 +145,7 @@ def test_ten_thousand_devices_are_one_command(rig, tmp_path):
     rows = list(csv.DictReader(output.splitlines()))
     assert len({row["credentials"] for row in rows}) == len(devices(rig.folder)) == 10_000
     assert rig.serves(rig.connect(Credentials.decode(rows[-1]["credentials"])))
-    assert rig.table.open()[0].client.device.name == rows[-1]["name"] == "meter-9999"
+    assert rig.table.open()[0].caller.device.name == rows[-1]["name"] == "meter-9999"
 
 
 def test_a_list_is_enrolled_whole_or_not_at_all(state, tmp_path):

@@ -16,7 +16,7 @@ from qeaas.coap.messages import decode
 from qeaas.config import FIELDS, read_config
 from qeaas.credentials import GROUPS, PATHS, Credentials, CredentialsError
 from qeaas.errors import QeaasError
-from qeaas.service.routes import Refusal, requested_bytes
+from qeaas.service.routes import ErrorReply, requested_bytes
 from qeaas.settings import Settings
 from qeaas.tls import hello, records
 
@@ -133,7 +133,7 @@ def test_a_query_gives_the_number_written_or_a_400(query):
         expected = allowed.get(query[0][2:].lstrip("0"))
     try:
         assert requested_bytes(query) == expected
-    except Refusal as refusal:
+    except ErrorReply as refusal:
         assert (refusal.reply.status, expected) == (400, None)
 
 

@@ -3,9 +3,9 @@
 import time
 
 from qeaas.dtls.server import DtlsServer
-from qeaas.service.contexts import Contexts
 from qeaas.service.gate import Gate
 from qeaas.service.metrics import ROW_SIZE, Metrics
+from qeaas.service.server_contexts import ServerContexts
 from qeaas.settings import Settings
 from qeaas.state.folder import State
 
@@ -21,7 +21,7 @@ class Rig:
         self.folder = folder
         self.state = State(folder, settings.ca_algorithm)
         self.gate = Gate(settings, self.state, Metrics([0.0] * ROW_SIZE, 0))
-        self.contexts = Contexts(settings, self.state, self.gate)
+        self.contexts = ServerContexts(settings, self.state, self.gate)
         self.server = DtlsServer(settings, self.contexts, self.gate, self._echo)
         self.table = self.server.table
         self.now = time.monotonic()

@@ -9,12 +9,12 @@ from urllib.parse import unquote, urlsplit
 
 import aiocoap  # type: ignore[import-untyped]
 
-from qeaas.service.gate import Client
+from qeaas.service.gate import Caller
 from qeaas.service.routes import (
     JSON,
     MAX_BYTES,
     OCTETS,
-    Refusal,
+    ErrorReply,
     Reply,
     Routes,
     requested_bytes,
@@ -71,9 +71,9 @@ class Site:
         started = time.monotonic()
         request = pipe.request
         try:
-            reply, response = await self._render(request.remote.client, request)
-        except Refusal as refusal:
-            reply = refusal.reply
+            reply, response = await self._render(request.remote.caller, request)
+        except ErrorReply as error:
+            reply = error.reply
             response = self._error(request, reply)
         self._routes.record("coaps", reply, started)
         pipe.add_response(response, is_last=True)
@@ -88,15 +88,15 @@ class Site:
             response.opt.no_response = _SUPPRESS_ALL  # rejected, not answered (section 5.4.1)
         return response
 
-    async def _render(self, client: Client, request: Any) -> tuple[Reply, Any]:
+    async def _render(self, caller: Caller, request: Any) -> tuple[Reply, Any]:
         options = _options(request)
         if len(request.payload) > LARGEST_REQUEST:
-            raise Refusal(413, f"a request may carry {LARGEST_REQUEST} bytes")
+            raise ErrorReply(413, f"a request may carry {LARGEST_REQUEST} bytes")
         path, query = _target(options)
         method = "GET" if request.code is aiocoap.GET else "other"
         number, _, exponent = options.get(_Option.BLOCK2, [(0, False, 6)])[0]
         if exponent == 7:
-            raise Refusal(400, "block size 7 is reserved")  # RFC 7959 section 2.2
+            raise ErrorReply(400, "block size 7 is reserved")  # RFC 7959 section 2.2
         start = number << (exponent + 4)
         exponent = min(exponent, self._largest_exponent)
         size = 16 << exponent
@@ -107,14 +107,14 @@ class Site:
             _check_accept(options, OCTETS)
             total = requested_bytes(query)
             count = min(size, _remaining(total, start))
-            reply = Reply(await self._routes.draw(client, path[1], count), OCTETS)
+            reply = Reply(await self._routes.draw(caller, path[1], count), OCTETS)
             payload = reply.body
         else:
             if path == [".well-known", "core"]:
                 require(method, "GET")
                 reply = _discovery()
             else:
-                reply = await self._routes.answer(client, method, path, query)
+                reply = await self._routes.answer(caller, method, path, query)
             _check_accept(options, reply.content_type)
             total = len(reply.body)
             payload = reply.body[start : start + min(size, _remaining(total, start))]
@@ -138,7 +138,7 @@ def _options(request: Any) -> dict[int, list[Any]]:
             len(option.encode()) not in _LENGTHS.get(number, ())
             or (number in options and number not in _REPEATABLE)
         ):
-            raise Refusal(402, f"option {int(number)} is not understood")
+            raise ErrorReply(402, f"option {int(number)} is not understood")
         options.setdefault(number, []).append(option.value)
     return options
 
@@ -149,24 +149,24 @@ def _target(options: dict[int, list[Any]]) -> tuple[list[str], Sequence[str]]:
         try:
             path = unquote(urlsplit(options[_Option.PROXY_URI][0]).path)
         except ValueError:
-            raise Refusal(400, "Proxy-Uri is not a URI") from None
+            raise ErrorReply(400, "Proxy-Uri is not a URI") from None
         if not re.fullmatch(r"/random_number/[^/]*", path):
-            raise Refusal(505, _NO_PROXY)
+            raise ErrorReply(505, _NO_PROXY)
         return path.split("/")[1:], ()
     if _Option.PROXY_SCHEME in options:
-        raise Refusal(505, _NO_PROXY)
+        raise ErrorReply(505, _NO_PROXY)
     return options.get(_Option.URI_PATH, []), options.get(_Option.URI_QUERY, ())
 
 
 def _remaining(total: int, start: int) -> int:
     if start >= total:
-        raise Refusal(400, "that block is past the end")
+        raise ErrorReply(400, "that block is past the end")
     return total - start
 
 
 def _check_accept(options: dict[int, list[Any]], content_type: str) -> None:
     if _Option.ACCEPT in options and options[_Option.ACCEPT][0] != _FORMATS[content_type]:
-        raise Refusal(406, f"this route gives {content_type}")
+        raise ErrorReply(406, f"this route gives {content_type}")
 
 
 def _discovery() -> Reply:

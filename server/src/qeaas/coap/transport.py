@@ -11,9 +11,9 @@ from aiocoap.tokenmanager import TokenManager  # type: ignore[import-untyped]
 from qeaas.coap.messages import Site, decode
 from qeaas.dtls.peer import Peer
 from qeaas.dtls.server import DtlsServer
-from qeaas.service.contexts import Contexts
 from qeaas.service.gate import Gate
 from qeaas.service.routes import Routes
+from qeaas.service.server_contexts import ServerContexts
 from qeaas.settings import Settings
 
 _CON_HEADER, _RESET_HEADER = 0x4, b"\x70\x00"
@@ -35,12 +35,12 @@ class _Messages(MessageManager):  # type: ignore[misc]
 class _Remote:
     """aiocoap's endpoint address, made for one request so that the reply finds its way back."""
 
-    __slots__ = ("client", "peer", "request")
+    __slots__ = ("caller", "peer", "request")
     is_multicast = is_multicast_locally = False
 
     def __init__(self, peer: Peer, request: bytes) -> None:
         self.peer = peer
-        self.client = peer.client
+        self.caller = peer.caller
         self.request = request
 
     def as_response_address(self) -> "_Remote":
@@ -50,7 +50,9 @@ class _Remote:
 class Transport:
     """aiocoap's message interface, for a server that sends no requests."""
 
-    def __init__(self, settings: Settings, contexts: Contexts, gate: Gate, routes: Routes) -> None:
+    def __init__(
+        self, settings: Settings, contexts: ServerContexts, gate: Gate, routes: Routes
+    ) -> None:
         self.dtls = DtlsServer(settings, contexts, gate, self._deliver)
         self._max_duplicates = settings.max_duplicates
         self._tuning = _Tuning()

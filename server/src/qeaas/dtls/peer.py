@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from OpenSSL import SSL
 
-from qeaas.service.gate import Attempt, Client
+from qeaas.service.gate import Attempt, Caller
 from qeaas.tls import binding, records
 from qeaas.tls.channel import Channel
 from qeaas.tls.hello import Hello
@@ -35,8 +35,8 @@ class Peer:
         "_send",
         "_turns",
         "attempt",
+        "caller",
         "channel",
-        "client",
         "has_keys",
         "heard_at",
         "random",
@@ -52,7 +52,7 @@ class Peer:
         self.channel = Channel(context, server=True, mtu=mtu, app_data=attempt)
         self.attempt = attempt
         self.random = random
-        self.client: Client | None = None
+        self.caller: Caller | None = None
         self.heard_at = attempt.started
         self.superseded = False
         self.has_keys = False
@@ -109,8 +109,8 @@ class Peer:
         self._flight = self._take_output()
         self._transmit(self._flight)
 
-    def establish(self, client: Client) -> None:
-        self.client = client
+    def establish(self, caller: Caller) -> None:
+        self.caller = caller
         self.attempt.address_validated = True
         self._flight = []
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from qeaas.dtls.peer import Peer, Send
 from qeaas.dtls.table import PeerTable
 from qeaas.network import Address
-from qeaas.service.contexts import Contexts
-from qeaas.service.gate import Attempt, Denied, Gate
+from qeaas.service.gate import Attempt, Gate, NotAdmitted
+from qeaas.service.server_contexts import ServerContexts
 from qeaas.settings import Settings
 from qeaas.tls import records
 from qeaas.tls.channel import TlsError
@@ -27,7 +27,7 @@ class DtlsServer:
     def __init__(
         self,
         settings: Settings,
-        contexts: Contexts,
+        contexts: ServerContexts,
         gate: Gate,
         deliver: Callable[[Peer, bytes], None],
     ) -> None:
@@ -61,7 +61,7 @@ class DtlsServer:
                 self._feed_plaintext(peers[0], record, None, now)
         # After the whole datagram, so that Finished with close_notify behind it gets no ACK.
         for peer in touched:
-            if peer.client and not peer.channel.closed:
+            if peer.caller and not peer.channel.closed:
                 peer.flush()
 
     def send(self, peer: Peer, message: bytes) -> None:
@@ -81,7 +81,7 @@ class DtlsServer:
         """Retransmit and expire. To be called several times a second."""
         for peer in self.table.half_open():
             if now - peer.attempt.started > self._settings.handshake_timeout:
-                self._abandon(peer, Denied("timeout", "it did not finish the handshake"))
+                self._abandon(peer, NotAdmitted("timeout", "it did not finish the handshake"))
             elif peer in self.table.proven and not peer.superseded:
                 try:
                     peer.channel.retransmit_if_due()
@@ -98,11 +98,11 @@ class DtlsServer:
         """To be called when the registry has changed. Handshakes under way are refused too."""
         for peer in [*self.table.half_open(), *self.table.enrolled]:
             try:
-                self._gate.confirm(peer.attempt.client)
-            except Denied as denied:
-                peer.attempt.denied = denied.with_traceback(None)
-                if peer.client:
-                    self._gate.report(peer.attempt, denied)
+                self._gate.confirm(peer.attempt.caller)
+            except NotAdmitted as failure:
+                peer.attempt.failure = failure.with_traceback(None)
+                if peer.caller:
+                    self._gate.report(peer.attempt, failure)
                     self._close(peer)
 
     def close_all(self) -> None:
@@ -112,13 +112,13 @@ class DtlsServer:
     def _greet(self, attempt: Attempt, record: bytes, hello: Hello, send: Send) -> None:
         self._hellos[hello.identity] += 1
         if self._hellos[hello.identity] > _HELLOS_A_BATCH:
-            self._gate.refuse(attempt, Denied("overload", "too many hellos are waiting"))
+            self._gate.refuse(attempt, NotAdmitted("overload", "too many hellos are waiting"))
             return
         if hello.identity is not None:
             self._gate.claim_key(attempt, hello.identity)
-        if attempt.denied:
-            self._gate.refuse(attempt, attempt.denied)
-            if attempt.denied.result != "error":  # the device should try again, not give up
+        if attempt.failure:
+            self._gate.refuse(attempt, attempt.failure)
+            if attempt.failure.result != "error":  # the device should try again, not give up
                 send(records.fatal_alert(_UNKNOWN_PSK_IDENTITY, record))
             return
         context = self._contexts.keyed if attempt.key else self._contexts.coaps
@@ -137,11 +137,11 @@ class DtlsServer:
 
     def _make_way(self, address: Address) -> None:
         """Older handshakes at this address fall silent, but a stray hello does not end them."""
-        unfinished = [peer for peer in self.table.at(address) if peer.client is None]
+        unfinished = [peer for peer in self.table.at(address) if peer.caller is None]
         for position, peer in enumerate(unfinished, start=2):
             peer.superseded = True
             if peer.channel.closed or position >= _PEERS_AT_AN_ADDRESS:
-                self._abandon(peer, Denied("timeout", "it started again"))
+                self._abandon(peer, NotAdmitted("timeout", "it started again"))
 
     def _feed_encrypted(self, peer: Peer, record: bytes, now: float) -> None:
         """Only its keys tell whose a record is, and the other peers drop it without harm."""
@@ -154,7 +154,7 @@ class DtlsServer:
             self._feed(peer, record, None, now)
 
     def _feed_plaintext(self, peer: Peer, record: bytes, hello: Hello | None, now: float) -> None:
-        if peer.client:  # nothing unauthenticated may touch an open connection
+        if peer.caller:  # nothing unauthenticated may touch an open connection
             return
         if record[0] == records.ALERT or carries_hello(record):
             self._feed(peer, record, hello, now)
@@ -165,19 +165,19 @@ class DtlsServer:
 
     def _feed(self, peer: Peer, record: bytes, hello: Hello | None, now: float) -> None:
         channel = peer.channel
-        if peer.client is None:
+        if peer.caller is None:
             peer.credit(record)
         if channel.closed:
             peer.repeat_refusal()
             return
         try:
             messages = channel.feed(record)
-            if peer.client is None:
+            if peer.caller is None:
                 if not channel.established:
                     self._continue_handshake(peer, record, hello, now)
                     return
                 self._admit(peer, now)
-        except (TlsError, Denied) as error:
+        except (TlsError, NotAdmitted) as error:
             self._fail(peer, error)
             return
         if channel.closed:
@@ -192,7 +192,7 @@ class DtlsServer:
         self, peer: Peer, record: bytes, hello: Hello | None, now: float
     ) -> None:
         if peer.channel.closed:
-            raise Denied("error", "it closed the connection during the handshake")
+            raise NotAdmitted("error", "it closed the connection during the handshake")
         if not peer.superseded or not records.is_encrypted(record):
             peer.answer(record, hello, now)
         if peer.attempt.address_validated and peer in self.table.unproven:
@@ -201,25 +201,25 @@ class DtlsServer:
 
     def _admit(self, peer: Peer, now: float) -> None:
         table = self.table
-        client = self._gate.admit(peer.attempt, peer.channel.connection)
-        peer.establish(client)
+        caller = self._gate.admit(peer.attempt, peer.channel.connection)
+        peer.establish(caller)
         peer.heard_at = now
         for other in table.at(peer.attempt.address):
-            if other is not peer and other.client:  # the device has rebooted
+            if other is not peer and other.caller:  # the device has rebooted
                 other.channel.closed = True
                 table.remove(other)
-        table.place(peer, table.anonymous if client.anonymous else table.enrolled)
+        table.place(peer, table.anonymous if caller.anonymous else table.enrolled)
         if len(table.anonymous) + len(table.enrolled) > self._settings.max_connections:
             self._gate.warnings.warning("full", "Closing the quietest peer: see --max-connections")
             self._close(next(iter(table.anonymous or table.enrolled)))
 
     def _fail(self, peer: Peer, error: Exception) -> None:
-        if peer.client:
+        if peer.caller:
             peer.flush()
             self.table.remove(peer)
             return
         self._gate.refuse(peer.attempt, error)
-        if isinstance(error, Denied):
+        if isinstance(error, NotAdmitted):
             peer.channel.output()  # the ACK of a Finished that OpenSSL took and we do not
             peer.channel.close()
         peer.refuse()
@@ -234,9 +234,9 @@ class DtlsServer:
         for queue in (self.table.unproven, self.table.proven):
             while len(queue) > self._queue_size:
                 reason = "too many handshakes are under way (see --max-handshakes)"
-                self._abandon(next(iter(queue)), Denied("overload", reason))
+                self._abandon(next(iter(queue)), NotAdmitted("overload", reason))
 
-    def _abandon(self, peer: Peer, why: Denied) -> None:
+    def _abandon(self, peer: Peer, why: NotAdmitted) -> None:
         if not peer.channel.closed:
             self._gate.refuse(peer.attempt, why)
         self.table.remove(peer)

@@ -8,8 +8,8 @@ import h11
 from OpenSSL import SSL
 
 from qeaas.https import requests
-from qeaas.service.gate import Attempt, Client, Denied, Gate
-from qeaas.service.routes import Refusal, Reply, Routes
+from qeaas.service.gate import Attempt, Caller, Gate, NotAdmitted
+from qeaas.service.routes import ErrorReply, Reply, Routes
 from qeaas.settings import Settings
 from qeaas.tls.channel import Channel, TlsError
 
@@ -38,8 +38,8 @@ class Connection:
 
     async def run(self) -> None:
         try:
-            if client := await self._handshake():
-                while await self._serve_request(client):
+            if caller := await self._handshake():
+                while await self._serve_request(caller):
                     self._http.start_next_cycle()
                 self._channel.close()
             await self._linger()
@@ -51,7 +51,7 @@ class Connection:
     def abort(self) -> None:
         self._writer.transport.abort()
 
-    async def _handshake(self) -> Client | None:
+    async def _handshake(self) -> Caller | None:
         try:
             async with asyncio.timeout(self._settings.https_timeout):
                 while not self._channel.established:
@@ -59,12 +59,14 @@ class Connection:
                         return None  # a port check, not a refusal
             return self._gate.admit(self._attempt, self._channel.connection)
         except TimeoutError:
-            self._gate.refuse(self._attempt, Denied("timeout", "it did not finish the handshake"))
-        except (TlsError, Denied) as error:
+            self._gate.refuse(
+                self._attempt, NotAdmitted("timeout", "it did not finish the handshake")
+            )
+        except (TlsError, NotAdmitted) as error:
             self._gate.refuse(self._attempt, error)
         return None
 
-    async def _serve_request(self, client: Client) -> bool:
+    async def _serve_request(self, caller: Caller) -> bool:
         """Answer one request, and say whether another may follow."""
         request, started = None, time.monotonic()
         try:
@@ -72,46 +74,48 @@ class Connection:
                 if not isinstance(request := await self._next_event(), h11.Request):
                     return False
                 started = time.monotonic()
-                client = self._admit(client, request)
+                caller = self._admit(caller, request)
                 body = await self._read_body(request)
-            reply = await requests.answer(self._routes, client, request, body)
-        except Refusal as refusal:
-            reply = refusal.reply
+            reply = await requests.answer(self._routes, caller, request, body)
+        except ErrorReply as error:
+            reply = error.reply
         except h11.RemoteProtocolError as error:
-            reply = Refusal(error.error_status_hint, "the request is malformed or too large").reply
+            reply = ErrorReply(
+                error.error_status_hint, "the request is malformed or too large"
+            ).reply
         except TimeoutError:
             if request is None and not self._http.trailing_data[0]:
                 return False
-            reply = Refusal(408, "the request came too slowly (see --https-timeout)").reply
+            reply = ErrorReply(408, "the request came too slowly (see --https-timeout)").reply
         self._routes.record("https", reply, started)
         await self._send(reply, head_only=getattr(request, "method", None) == b"HEAD")
         return self._http.our_state is h11.DONE and self._http.their_state is h11.DONE
 
-    def _admit(self, client: Client, request: h11.Request) -> Client:
+    def _admit(self, caller: Caller, request: h11.Request) -> Caller:
         try:
-            client = self._gate.admit_request(client, requests.token_of(request))
-        except Denied as denied:
-            self._gate.report(self._attempt, denied)
-            if denied.result == "error":
-                raise Refusal(503, "the server cannot read its list of devices", 1) from None
-            raise Refusal(401, requests.UNAUTHORIZED) from None
-        self.known = not client.anonymous
-        return client
+            caller = self._gate.admit_request(caller, requests.token_of(request))
+        except NotAdmitted as failure:
+            self._gate.report(self._attempt, failure)
+            if failure.result == "error":
+                raise ErrorReply(503, "the server cannot read its list of devices", 1) from None
+            raise ErrorReply(401, requests.UNAUTHORIZED) from None
+        self.known = not caller.anonymous
+        return caller
 
     async def _read_body(self, request: h11.Request) -> bytes:
         most = self._settings.max_request
         too_large = f"a request's head and body may each have {most} bytes (see --max-request)"
         if len(request.target) + sum(len(k) + len(v) for k, v in request.headers) > most:
-            raise Refusal(431, too_large)
+            raise ErrorReply(431, too_large)
         if int(dict(request.headers).get(b"content-length", 0)) > most:
-            raise Refusal(413, too_large)
+            raise ErrorReply(413, too_large)
         if self._http.they_are_waiting_for_100_continue:
             self._write(h11.InformationalResponse(status_code=100, headers=[]))
         body = b""
         while isinstance(event := await self._next_event(), h11.Data):
             body += event.data
             if len(body) > most:
-                raise Refusal(413, too_large)
+                raise ErrorReply(413, too_large)
         return body
 
     async def _next_event(self) -> object:

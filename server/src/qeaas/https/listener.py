@@ -4,14 +4,16 @@ import asyncio
 import socket
 
 from qeaas.https.connection import Connection
-from qeaas.service.contexts import Contexts
 from qeaas.service.gate import Gate
 from qeaas.service.routes import Routes
+from qeaas.service.server_contexts import ServerContexts
 from qeaas.settings import Settings
 
 
 class Listener:
-    def __init__(self, settings: Settings, contexts: Contexts, gate: Gate, routes: Routes) -> None:
+    def __init__(
+        self, settings: Settings, contexts: ServerContexts, gate: Gate, routes: Routes
+    ) -> None:
         self.connections: dict[Connection, asyncio.Task[None]] = {}
         self._settings = settings
         self._contexts = contexts

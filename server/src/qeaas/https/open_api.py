@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 from qeaas.credentials import PATHS
 from qeaas.entropy import MAX_DIRECT, Health, SourceHealth
-from qeaas.service.gate import Client
-from qeaas.service.routes import MAX_BYTES, Refusal, Reply, Routes, json_reply
+from qeaas.service.gate import Caller
+from qeaas.service.routes import MAX_BYTES, ErrorReply, Reply, Routes, json_reply
 
 MAX_BLOCKS = MAX_DIRECT // MAX_BYTES
 
@@ -36,19 +36,19 @@ def healthtest(health: Health) -> Reply:
     return json_reply({"test_result": results})
 
 
-async def entropy(routes: Routes, client: Client, body: bytes) -> Reply:
+async def entropy(routes: Routes, caller: Caller, body: bytes) -> Reply:
     try:
         request = json.loads(body)
     except (ValueError, RecursionError):
         request = None
     if not isinstance(request, dict):
-        raise Refusal(422, 'the body must be a JSON object, such as {"block_size": 32}')
+        raise ErrorReply(422, 'the body must be a JSON object, such as {"block_size": 32}')
     size = _count(request.get("block_size"), "block_size", MAX_BYTES)
     count = _count(request.get("block_count", 1), "block_count", MAX_BLOCKS)
     origin = request.get("entropy_type", _entropy_types(routes.supply.health())[0])
     if origin not in PATHS:
-        raise Refusal(422, "entropy_type must be direct or mixed")
-    data = await routes.draw(client, origin, size * count)
+        raise ErrorReply(422, "entropy_type must be direct or mixed")
+    data = await routes.draw(caller, origin, size * count)
     blocks = [base64.b64encode(data[at : at + size]).decode() for at in range(0, len(data), size)]
     return json_reply({"entropy": blocks})
 
@@ -65,5 +65,5 @@ def _entropy_types(health: Health) -> list[str]:
 
 def _count(value: object, name: str, most: int) -> int:
     if type(value) is not int or not 1 <= value <= most:
-        raise Refusal(422, f"{name} must be a whole number from 1 to {most}")
+        raise ErrorReply(422, f"{name} must be a whole number from 1 to {most}")
     return value

@@ -7,8 +7,8 @@ from urllib.parse import unquote, urlsplit
 import h11
 
 from qeaas.https import open_api
-from qeaas.service.gate import Client
-from qeaas.service.routes import TEXT, Refusal, Reply, Routes, json_reply, require
+from qeaas.service.gate import Caller
+from qeaas.service.routes import TEXT, ErrorReply, Reply, Routes, json_reply, require
 
 UNAUTHORIZED = "send a token from `qeaas token` as Authorization: Bearer or as X-API-KEY"
 
@@ -29,17 +29,17 @@ def token_of(request: h11.Request) -> bytes | None:
     return tokens.pop() if tokens else None
 
 
-async def answer(routes: Routes, client: Client, request: h11.Request, body: bytes) -> Reply:
+async def answer(routes: Routes, caller: Caller, request: h11.Request, body: bytes) -> Reply:
     try:
         target = urlsplit(request.target.decode("latin-1"))
     except ValueError:
-        raise Refusal(400, "the target is not a URL") from None
+        raise ErrorReply(400, "the target is not a URL") from None
     path = [unquote(segment) for segment in target.path.split("/")[1:]]
     method = request.method.decode()
     match path:
         case ["v1", "entropy"]:
             require(method, "POST")
-            return await open_api.entropy(routes, client, body)
+            return await open_api.entropy(routes, caller, body)
         case ["v1", "capabilities"]:
             require(method, "GET")
             return open_api.capabilities(routes.supply.health())
@@ -48,11 +48,11 @@ async def answer(routes: Routes, client: Client, request: h11.Request, body: byt
             return open_api.healthtest(routes.supply.health())
         case ["metrics"]:
             require(method, "GET")
-            if client.anonymous:
-                raise Refusal(401, UNAUTHORIZED)
+            if caller.anonymous:
+                raise ErrorReply(401, UNAUTHORIZED)
             return Reply(routes.metrics.render(routes.supply.health()).encode(), _PROMETHEUS)
     query = [unquote(item) for item in target.query.split("&") if item]
-    return await routes.answer(client, method, path, query)
+    return await routes.answer(caller, method, path, query)
 
 
 def response(reply: Reply, *, last: bool) -> tuple[h11.Response, bytes]:

@@ -60,16 +60,16 @@ async def _serve(settings: Settings, announce: Callable[[LastServed, Health], No
             supply = await stack.enter_async_context(open_supply(sources))
             await stack.enter_async_context(worker.serving(supply, udps[0], tcp))
         elif sys.platform == "linux":
-            from qeaas.runtime import pool
+            from qeaas.runtime import processes
 
             path = sources.local_socket or _private_socket(stack)
             sources = dataclasses.replace(sources, local_socket=path)
             supply = await stack.enter_async_context(open_supply(sources))
             assignments = [
-                pool.Assignment(settings, shared, row, udp, tcp, path)
+                processes.Assignment(settings, shared, row, udp, tcp, path)
                 for row, udp in enumerate(udps)
             ]
-            await stack.enter_async_context(pool.running(assignments))
+            await stack.enter_async_context(processes.running(assignments))
 
         served = LastServed(host, *ports, supply.health().has_hardware)
         try:

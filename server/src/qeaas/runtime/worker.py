@@ -16,11 +16,11 @@ from qeaas.dtls.udp import UdpEndpoint
 from qeaas.entropy import Supply
 from qeaas.errors import QeaasError
 from qeaas.https.listener import Listener
-from qeaas.service.contexts import Contexts
 from qeaas.service.gate import Gate
 from qeaas.service.metrics import ROW_SIZE, Metrics
 from qeaas.service.rates import SLOTS, Rates
 from qeaas.service.routes import Routes
+from qeaas.service.server_contexts import ServerContexts
 from qeaas.settings import Settings
 from qeaas.state.folder import State
 
@@ -51,7 +51,7 @@ class Worker:
         self._rates = Rates(shared.rates, shared.salt)
         self._metrics = Metrics(shared.metrics, row)
         self._gate = Gate(settings, self.state, self._metrics)
-        self._contexts = Contexts(settings, self.state, self._gate)
+        self._contexts = ServerContexts(settings, self.state, self._gate)
 
     @contextlib.asynccontextmanager
     async def serving(

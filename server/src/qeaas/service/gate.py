@@ -35,7 +35,7 @@ _OPENSSL_REASONS = {
 }
 
 
-class Denied(Exception):
+class NotAdmitted(Exception):
     """`result` is one of the metrics' results, and the text is for the log."""
 
     def __init__(self, result: str, reason: str) -> None:
@@ -43,8 +43,8 @@ class Denied(Exception):
         self.result = result
 
 
-class Client(NamedTuple):
-    """An admitted client. `account` is what its rate is kept under; the operator has none."""
+class Caller(NamedTuple):
+    """Who has been admitted. Its rate is kept under `account`; the operator has none."""
 
     account: str | None
     device: Device | None = None
@@ -54,7 +54,7 @@ class Client(NamedTuple):
         return self.account is not None and self.device is None
 
 
-OPERATOR = Client(None)
+OPERATOR = Caller(None)
 
 
 @dataclass(slots=True)
@@ -67,8 +67,8 @@ class Attempt:
     mode: str = "certificate"
     identity: bytes | None = None
     key: bytes | None = field(default=None, repr=False)
-    client: Client | None = None
-    denied: Denied | None = None
+    caller: Caller | None = None
+    failure: NotAdmitted | None = None
     cookie: bytes | None = None
     address_validated: bool = False
 
@@ -88,9 +88,9 @@ class Gate:
         """
         if attempt.identity != identity:
             attempt.mode, attempt.identity = "key", identity
-            attempt.key = attempt.client = attempt.denied = None
+            attempt.key = attempt.caller = attempt.failure = None
             if identity == OPERATOR_ID.encode():
-                attempt.client, attempt.key = OPERATOR, self._state.operator_key
+                attempt.caller, attempt.key = OPERATOR, self._state.operator_key
             elif device := self._claim(attempt, "key", identity.decode("latin-1")):
                 attempt.key = device.key
         return attempt.key or secrets.token_bytes(SECRET_BYTES)
@@ -99,85 +99,87 @@ class Gate:
         attempt.mode = "mutual"
         return self._claim(attempt, "mutual", pki.fingerprint(certificate)) is not None
 
-    def admit(self, attempt: Attempt, connection: SSL.Connection) -> Client:
+    def admit(self, attempt: Attempt, connection: SSL.Connection) -> Caller:
         """Check a finished handshake once more, whatever OpenSSL was told to require."""
-        if attempt.denied:
-            raise attempt.denied
+        if attempt.failure:
+            raise attempt.failure
         if (attempt.identity is not None) != binding.used_key(connection):
-            raise Denied("wrong_key", "it offered a key and did not use it")
+            raise NotAdmitted("wrong_key", "it offered a key and did not use it")
         if not (self._settings.allow_classical or is_post_quantum(connection.get_group_name())):
-            raise Denied("classical", _NEEDS_ML_KEM)
-        client = attempt.client or Client(f"address {subscriber(attempt.address[0])}")
+            raise NotAdmitted("classical", _NEEDS_ML_KEM)
+        caller = attempt.caller or Caller(f"address {subscriber(attempt.address[0])}")
         # Over HTTPS a token may still come with each request.
-        if client.anonymous and attempt.protocol == "coaps" and not self._settings.allow_anonymous:
-            raise Denied("anonymous", _NEEDS_ENROLMENT)
+        if caller.anonymous and attempt.protocol == "coaps" and not self._settings.allow_anonymous:
+            raise NotAdmitted("anonymous", _NEEDS_ENROLMENT)
         self._metrics.add("handshakes_total", attempt.protocol, attempt.mode, "ok")
         elapsed = time.monotonic() - attempt.started
         self._metrics.observe("handshake_seconds", attempt.protocol, seconds=elapsed)
         if log.isEnabledFor(logging.DEBUG):
             log.debug("Admitted %s by %s", _describe(attempt), connection.get_group_name())
-        return client
+        return caller
 
-    def admit_request(self, client: Client, token: bytes | None) -> Client:
+    def admit_request(self, caller: Caller, token: bytes | None) -> Caller:
         """Decide on one HTTPS request. A bad token never counts as no token."""
         if token is None:
-            if client.anonymous and not self._settings.allow_anonymous:
-                raise Denied("anonymous", "it sent no token (see qeaas token)")
-            self.confirm(client)
-            return client
+            if caller.anonymous and not self._settings.allow_anonymous:
+                raise NotAdmitted("anonymous", "it sent no token (see qeaas token)")
+            self.confirm(caller)
+            return caller
         if hmac.compare_digest(token, self._state.operator_token.encode()):
             return OPERATOR
-        return _client_of(self._enrolled("token", hash_token(token)))
+        return _caller_of(self._enrolled("token", hash_token(token)))
 
-    def confirm(self, client: Client | None) -> None:
-        """Raise `Denied` if the client has been revoked or replaced since it claimed its name."""
-        if client and client.device:
-            self._enrolled(client.device.mode, client.device.identity)
+    def confirm(self, caller: Caller | None) -> None:
+        """Raise `NotAdmitted` if it has been revoked or replaced since it claimed its name."""
+        if caller and caller.device:
+            self._enrolled(caller.device.mode, caller.device.identity)
 
     def refuse(self, attempt: Attempt, cause: Exception) -> None:
         """Count and log a failed handshake."""
-        denied = attempt.denied or (cause if isinstance(cause, Denied) else _translate(str(cause)))
-        self._metrics.add("handshakes_total", attempt.protocol, attempt.mode, denied.result)
-        self.report(attempt, denied)
+        failure = attempt.failure or (
+            cause if isinstance(cause, NotAdmitted) else _translate(str(cause))
+        )
+        self._metrics.add("handshakes_total", attempt.protocol, attempt.mode, failure.result)
+        self.report(attempt, failure)
 
-    def report(self, attempt: Attempt, denied: Denied) -> None:
-        self.warnings.warning(denied.result, "Refused %s: %s", _describe(attempt), str(denied))
+    def report(self, attempt: Attempt, failure: NotAdmitted) -> None:
+        self.warnings.warning(failure.result, "Refused %s: %s", _describe(attempt), str(failure))
 
     def _claim(self, attempt: Attempt, mode: Mode, identity: str) -> Device | None:
         try:
             device = self._enrolled(mode, identity)
-        except Denied as denied:
-            attempt.denied = denied.with_traceback(None)
+        except NotAdmitted as failure:
+            attempt.failure = failure.with_traceback(None)
             return None
-        attempt.client = _client_of(device)
+        attempt.caller = _caller_of(device)
         return device
 
     def _enrolled(self, mode: Mode, identity: str) -> Device:
         try:
             device = self._state.registry.find(mode, identity)
         except StateError as error:
-            raise Denied("error", str(error)) from None
+            raise NotAdmitted("error", str(error)) from None
         if device is None:
             what = {"key": f"key identity {identity[:16]!a}", "mutual": "certificate"}
-            raise Denied("unknown", f"its {what.get(mode, 'token')} is not enrolled here")
+            raise NotAdmitted("unknown", f"its {what.get(mode, 'token')} is not enrolled here")
         if device.revoked is not None:
-            raise Denied("revoked", f"{device.name!r} is revoked")
+            raise NotAdmitted("revoked", f"{device.name!r} is revoked")
         return device
 
 
-def _client_of(device: Device) -> Client:
-    return Client(f"device {device.name}", device)
+def _caller_of(device: Device) -> Caller:
+    return Caller(f"device {device.name}", device)
 
 
-def _translate(reason: str) -> Denied:
+def _translate(reason: str) -> NotAdmitted:
     if reason.startswith("certificate verify failed"):
-        return Denied("bad_certificate", reason)
+        return NotAdmitted("bad_certificate", reason)
     if "alert" in reason:
-        return Denied("error", f"it gave up ({reason}); check its CA, server name and clock")
-    return Denied(*_OPENSSL_REASONS.get(reason, ("error", reason)))
+        return NotAdmitted("error", f"it gave up ({reason}); check its CA, server name and clock")
+    return NotAdmitted(*_OPENSSL_REASONS.get(reason, ("error", reason)))
 
 
 def _describe(attempt: Attempt) -> str:
-    device = attempt.client.device if attempt.client else None
+    device = attempt.caller.device if attempt.caller else None
     who = repr(device.name) if device else "a client"
     return f"{who} at {authority(*attempt.address[:2])} over {attempt.protocol}"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from qeaas import __version__
 from qeaas.entropy import Supply, Unavailable
-from qeaas.service.gate import Client
+from qeaas.service.gate import Caller
 from qeaas.service.metrics import Metrics
 from qeaas.service.rates import Rates
 from qeaas.settings import Settings, whole_number
@@ -30,7 +30,7 @@ class Reply(NamedTuple):
     retry_after: int = 0
 
 
-class Refusal(Exception):
+class ErrorReply(Exception):
     """A request that gets an error as its reply."""
 
     def __init__(self, status: int, text: str, retry_after: int = 0) -> None:
@@ -51,7 +51,7 @@ def requested_bytes(query: Sequence[str]) -> int:
             return int(_ENTROPY_COUNT(query[0][2:]))
     except ValueError:
         pass
-    raise Refusal(400, f"the one parameter is n, a whole number from 1 to {MAX_BYTES}")
+    raise ErrorReply(400, f"the one parameter is n, a whole number from 1 to {MAX_BYTES}")
 
 
 class Routes:
@@ -62,23 +62,23 @@ class Routes:
         self._rates = rates
 
     async def answer(
-        self, client: Client, method: str, path: Sequence[str], query: Sequence[str]
+        self, caller: Caller, method: str, path: Sequence[str], query: Sequence[str]
     ) -> Reply:
         match path:
             case ("entropy", "direct" | "mixed" as origin):
                 require(method, "GET")
-                return Reply(await self.draw(client, origin, requested_bytes(query)), OCTETS)
+                return Reply(await self.draw(caller, origin, requested_bytes(query)), OCTETS)
             case ("random_number", count):
                 require(method, "GET")
-                return await self._random_number(client, count)
+                return await self._random_number(caller, count)
             case ("health",):
                 require(method, "GET")
                 return self._health()
-        raise Refusal(404, "no such route; try /entropy/mixed?n=32")
+        raise ErrorReply(404, "no such route; try /entropy/mixed?n=32")
 
-    async def draw(self, client: Client, origin: str, count: int) -> bytes:
+    async def draw(self, caller: Caller, origin: str, count: int) -> bytes:
         """The one way by which entropy leaves for a client."""
-        self._charge(client, count)
+        self._charge(caller, count)
         try:
             data = (
                 await self.supply.direct(count) if origin == "direct" else self.supply.mixed(count)
@@ -86,7 +86,7 @@ class Routes:
         except Unavailable as error:
             fitted = self.supply.health().has_hardware
             text = str(error) if fitted else "this server has no quantum source; use the mixed path"
-            raise Refusal(503, text, error.retry_after) from None
+            raise ErrorReply(503, text, error.retry_after) from None
         self.metrics.add("entropy_bytes_total", origin, amount=count)
         return data
 
@@ -94,20 +94,20 @@ class Routes:
         self.metrics.add("requests_total", protocol, reply.status)
         self.metrics.observe("request_seconds", protocol, seconds=time.monotonic() - started)
 
-    def _charge(self, client: Client, count: int) -> None:
-        rate = self._settings.anonymous_rate if client.anonymous else self._settings.rate
-        if rate and client.account is not None:
-            slot = self._rates.slot(client.account)
+    def _charge(self, caller: Caller, count: int) -> None:
+        rate = self._settings.anonymous_rate if caller.anonymous else self._settings.rate
+        if rate and caller.account is not None:
+            slot = self._rates.slot(caller.account)
             seconds = max(count, _SMALLEST_CHARGE) / rate
             if wait := self._rates.charge(slot, seconds, time.monotonic()):
-                raise Refusal(429, f"over {rate} bytes a second; try again in {wait} s", wait)
+                raise ErrorReply(429, f"over {rate} bytes a second; try again in {wait} s", wait)
 
-    async def _random_number(self, client: Client, text: str) -> Reply:
+    async def _random_number(self, caller: Caller, text: str) -> Reply:
         try:
             count = _NUMBER_COUNT(text)
         except ValueError as error:
-            raise Refusal(400, f"the count of bytes must be {error}") from None
-        number = int.from_bytes(await self.draw(client, "mixed", count))
+            raise ErrorReply(400, f"the count of bytes must be {error}") from None
+        number = int.from_bytes(await self.draw(caller, "mixed", count))
         return json_reply({"return": 0, "random_number": number})
 
     def _health(self) -> Reply:
@@ -135,4 +135,4 @@ class Routes:
 
 def require(method: str, allowed: str) -> None:
     if method != allowed:
-        raise Refusal(405, f"this route takes only {allowed}")
+        raise ErrorReply(405, f"this route takes only {allowed}")

@@ -23,7 +23,7 @@ from qeaas.tls import algorithms, binding
 log = logging.getLogger(__name__)
 
 
-class Contexts:
+class ServerContexts:
     """The certificates are issued at start and live only in memory."""
 
     def __init__(self, settings: Settings, state: State, gate: Gate) -> None:
