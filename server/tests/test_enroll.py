@@ -161,6 +161,8 @@ def test_a_list_is_enrolled_whole_or_not_at_all(state, tmp_path):
         b"hall\n007\n",
         b"\xef\xbb\xbfhall\r\n\r\n  007  ",
         "hall\r\n007\r\n".encode("utf-16"),
+        "\ufeffhall\n007".encode("utf-16-be"),
+        "hall\n007".encode("utf-16-le"),
         b"# ground floor\nhall\r007\r",
         b'"hall",\n"007",\n,\n',
         b"Name\nhall\n007\n",

@@ -35,6 +35,12 @@ def test_the_users_flags_survive_every_change_of_profile(tmp_path, encoding):
     assert write(tmp_path) == default
 
 
+def test_a_flag_in_a_local_code_page_keeps_its_bytes(tmp_path):
+    (tmp_path / "build_opt.h").write_bytes(b"-DPLACE=caf\xe9")
+    prepare(tmp_path, KEY, small=False, force=True).write()
+    assert (tmp_path / "build_opt.h").read_bytes().endswith(b"\n-DPLACE=caf\xe9\n")
+
+
 def test_a_flag_typed_among_ours_is_kept(tmp_path):
     text = write(tmp_path).replace("-DWC_RNG_SEED_CB", "-DWC_RNG_SEED_CB -DMINE=1")
     (tmp_path / "build_opt.h").write_text(text)

@@ -1,22 +1,24 @@
 """Reading a file that a person saved, with whichever editor."""
 
-import codecs
+import json
 from pathlib import Path
 
 from qeaas.errors import QeaasError
 
 
+def to_text(data: bytes, errors: str = "strict") -> str:
+    """Decode UTF-8, UTF-16 or UTF-32, with or without a BOM, as `json.loads` does."""
+    return data.decode(json.detect_encoding(data), errors)
+
+
 def read_text(path: Path) -> str:
-    """Give the text of a UTF-8 or UTF-16 file, with no BOM and with plain line ends."""
+    """Give the text of a file, with plain line ends."""
     try:
-        data = path.read_bytes()
+        text = to_text(path.read_bytes())
     except OSError as error:
         raise QeaasError(f"Cannot read {path}: {error.strerror}.") from None
-    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if utf16 else "utf-8-sig")
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise QeaasError(f"{path}, line {line}: not UTF-8. Save the file as UTF-8.") from None
     if "\0" in text:
         raise QeaasError(f"{path} is not plain text. Save the file as UTF-8.")

@@ -1,6 +1,5 @@
 """The files that `qeaas enroll --sketch` puts in a sketch's folder."""
 
-import codecs
 import dataclasses
 import os
 import re
@@ -11,6 +10,7 @@ from qeaas.errors import QeaasError
 from qeaas.files import PRIVATE, PUBLIC, write_atomically
 from qeaas.sketch import git
 from qeaas.sketch.flags import build_options
+from qeaas.textfile import to_text
 
 HEADER = "qentropy_credentials.h"
 OPTIONS = "build_opt.h"
@@ -79,8 +79,7 @@ def _read(path: Path) -> str:
         return ""
     except OSError as error:
         raise SketchError(f"cannot read {path}: {error.strerror}") from error
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return data.decode("utf-16" if wide else "utf-8-sig", "surrogateescape").replace("\r\n", "\n")
+    return to_text(data, "surrogateescape").replace("\r\n", "\n")
 
 
 def _replace(path: Path, text: str, mode: int) -> None:
