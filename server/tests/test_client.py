@@ -97,7 +97,8 @@ def test_a_rate_limit_is_waited_out_and_a_short_reply_refused(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("status", "retry_after", "expected"), [(429, 4, [4, 4]), (503, 1, [1] * 10), (503, 5, [])]
+    ("status", "retry_after", "expected"),
+    [(429, 4, [4, 4]), (503, 1, [1] * 10), (503, 2, [2] * 5), (503, 5, []), (503, None, [])],
 )
 def test_a_limit_or_slow_source_is_waited_on_for_a_time_and_a_failed_one_not_at_all(
     monkeypatch, status, retry_after, expected

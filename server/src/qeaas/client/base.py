@@ -3,8 +3,12 @@
 import json
 import time
 from dataclasses import dataclass, field
+from http import HTTPStatus
 
 from qeaas.errors import QeaasError
+
+BRIEF_OUTAGE = 2
+"""The longest Retry-After, in seconds, of a 503 that is waited out."""
 
 _ADVICE = {
     "unknown psk identity": "the server does not know this device, or has revoked it",
@@ -43,8 +47,13 @@ class Response:
 
 
 def asks_for_a_pause(response: Response) -> bool:
-    """A rate limit, or a healthy `qeaas serve` whose buffer has run dry, is no fault."""
-    return response.status == 429 or (response.status, response.retry_after) == (503, 1)
+    """Whether to wait and ask again: at any rate limit, and through an outage said to be brief.
+
+    A longer outage is reported at once, so that the caller can turn to something else.
+    """
+    if response.status == HTTPStatus.SERVICE_UNAVAILABLE:
+        return 0 < (response.retry_after or 0) <= BRIEF_OUTAGE
+    return response.status == HTTPStatus.TOO_MANY_REQUESTS
 
 
 def explain(server: str, reason: str) -> ClientError:

@@ -8,7 +8,7 @@ import h11
 
 from qeaas.https import open_api
 from qeaas.service.gate import Caller
-from qeaas.service.routes import TEXT, ErrorReply, Reply, Routes, json_reply, require
+from qeaas.service.routes import ErrorReply, Reply, Routes, json_reply, require
 
 UNAUTHORIZED = "send a token from `qeaas token` as Authorization: Bearer or as X-API-KEY"
 
@@ -59,10 +59,10 @@ def response(reply: Reply, *, last: bool) -> tuple[h11.Response, bytes]:
     """Give the head and the body. Errors are JSON, as the Open API's are."""
     headers = {"Date": formatdate(usegmt=True), "Cache-Control": "no-store"}
     body, content_type = reply.body, reply.content_type
-    if content_type == TEXT:
+    if reply.status >= HTTPStatus.BAD_REQUEST:
         body, content_type, *_ = json_reply({"detail": reply.body.decode()})
-    if reply.status == HTTPStatus.METHOD_NOT_ALLOWED:
-        headers["Allow"] = reply.body.decode().split()[-1]
+    if reply.allow:
+        headers["Allow"] = reply.allow
     if reply.status == HTTPStatus.UNAUTHORIZED:
         headers["WWW-Authenticate"] = "Bearer"
     if reply.retry_after:

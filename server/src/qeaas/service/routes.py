@@ -28,14 +28,16 @@ class Reply(NamedTuple):
     content_type: str
     status: int = 200
     retry_after: int = 0
+    allow: str = ""
+    """With status 405, the method that the route takes."""
 
 
 class ErrorReply(Exception):
     """A request that gets an error as its reply."""
 
-    def __init__(self, status: int, text: str, retry_after: int = 0) -> None:
+    def __init__(self, status: int, text: str, retry_after: int = 0, *, allow: str = "") -> None:
         super().__init__(text)
-        self.reply = Reply(text.encode(), TEXT, status, retry_after)
+        self.reply = Reply(text.encode(), TEXT, status, retry_after, allow)
 
 
 def json_reply(content: object) -> Reply:
@@ -135,4 +137,4 @@ class Routes:
 
 def require(method: str, allowed: str) -> None:
     if method != allowed:
-        raise ErrorReply(405, f"this route takes only {allowed}")
+        raise ErrorReply(405, f"this route takes only {allowed}", allow=allowed)
