@@ -14,6 +14,7 @@ from qeaas import network
 from qeaas.cli.device_list import read_names
 from qeaas.credentials import Credentials
 from qeaas.errors import QeaasError
+from qeaas.modes import HANDSHAKE_MODES
 
 HOST = ("--host", "127.0.0.1")
 
@@ -32,6 +33,11 @@ def test_each_mode_has_its_fields_and_fresh_secrets(state):
     x509.load_der_x509_certificate(mutual.cert).verify_directly_issued_by(ca)
     stored = (state / "devices.db").read_bytes()
     assert not any(secret in stored for secret in (first.seed, mutual.seed, mutual.certkey))
+
+
+@pytest.mark.parametrize("mode", HANDSHAKE_MODES)
+def test_credentials_know_their_mode(state, mode):
+    assert enroll(state, "--mode", mode).mode is mode
 
 
 def test_certificate_mode_stores_no_device_and_names_the_flag(state):

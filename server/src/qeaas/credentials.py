@@ -8,6 +8,7 @@ import zlib
 from typing import Any, Self
 
 from qeaas.errors import QeaasError
+from qeaas.modes import Mode
 
 PATHS = ("direct", "mixed")
 GROUPS = ("ML-KEM-512", "ML-KEM-768", "X25519MLKEM768")
@@ -17,6 +18,13 @@ _FORMAT = "qe1"
 _TEXT_FIELDS = ("host", "port", "path", "group", "id", "name")
 _BINARY_FIELDS = ("key", "ca", "cert", "certkey", "seed")
 _ORDER = ("host", "port", "path", "group", "id", "key", "name", "ca", "cert", "certkey", "seed")
+_PROOFS = ("id", "key", "name", "ca", "cert", "certkey")
+# The format has no field for the mode. This is the one place that tells it from the others.
+_MODES: dict[tuple[str, ...], Mode] = {
+    ("id", "key"): Mode.KEY,
+    ("name", "ca"): Mode.CERTIFICATE,
+    ("name", "ca", "cert", "certkey"): Mode.MUTUAL,
+}
 _LABEL = r"[A-Za-z0-9_]([A-Za-z0-9_-]{0,61}[A-Za-z0-9_])?"
 _DNS_NAME = re.compile(rf"{_LABEL}(\.{_LABEL})*\.?")
 
@@ -52,9 +60,6 @@ class Credentials:
     group: str | None = None
 
     def __post_init__(self) -> None:
-        present = {
-            name for name in ("id", "key", "name", "ca", "cert", "certkey") if self._has(name)
-        }
         rules = {
             f"host {self.host!r} is not a DNS name or an IP address": is_host(self.host),
             "port must be from 1 to 65535": 1 <= self.port <= 65535,
@@ -67,12 +72,19 @@ class Credentials:
                 secret is None or len(secret) == SECRET_BYTES for secret in (self.key, self.seed)
             ),
             "they need id and key, or name and ca (with both or neither of cert and certkey)": (
-                present in ({"id", "key"}, {"name", "ca"}, {"name", "ca", "cert", "certkey"})
+                self._proofs() in _MODES
             ),
         }
         for problem, holds in rules.items():
             if not holds:
                 raise CredentialsError(f"The credentials are not valid: {problem}.")
+
+    @property
+    def mode(self) -> Mode:
+        return _MODES[self._proofs()]
+
+    def _proofs(self) -> tuple[str, ...]:
+        return tuple(filter(self._has, _PROOFS))
 
     def _has(self, field: str) -> bool:
         return bool(getattr(self, field))

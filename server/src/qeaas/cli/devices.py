@@ -6,6 +6,7 @@ import sys
 from datetime import UTC, datetime
 
 from qeaas.cli.options import add_settings, open_state, settings_from
+from qeaas.modes import Mode
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +20,7 @@ def run(args: argparse.Namespace) -> int:
             {
                 "name": device.name,
                 "mode": device.mode,
-                "id": device.identity if device.mode == "key" else None,
+                "id": device.identity if device.mode is Mode.KEY else None,
                 "enrolled": _time(device.enrolled),
                 "revoked": _time(device.revoked),
             }

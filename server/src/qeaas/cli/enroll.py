@@ -20,6 +20,7 @@ from qeaas.cli.options import (
 from qeaas.cli.output import open_output
 from qeaas.credentials import GROUPS, PATHS, Credentials
 from qeaas.errors import QeaasError
+from qeaas.modes import HANDSHAKE_MODES, Mode
 from qeaas.network import authority, is_wildcard, lan_addresses
 from qeaas.settings import Settings, file_path, host_name, whole_number
 from qeaas.sketch import prepare
@@ -41,7 +42,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--sketch", metavar="DIR", type=typed(file_path), help="write the sketch's files there")
     add("--host", type=typed(host_name), help="the server's address (default: this machine's)")
     add("--port", metavar="N", type=typed(whole_number(1, 65535)), help="(default: as last served)")
-    add("--mode", choices=("key", "certificate", "mutual"), default="key", help="(default: key)")
+    add(
+        "--mode",
+        choices=[mode.value for mode in HANDSHAKE_MODES],
+        default=Mode.KEY,
+        help="(default: key)",
+    )
     add("--key-type", choices=("ml-dsa", "ecdsa"), help="for --mode mutual (default: ml-dsa)")
     add("--path", choices=PATHS, help="(default: direct if the server has a hardware source)")
     add("--group", choices=GROUPS, help=f"key exchange (default: {GROUPS[0]})")
@@ -53,6 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    args.mode = Mode(args.mode)
     _check_combination(args)
     names = read_names(args.list) if args.list else [device_name(args.name)]
     settings = settings_from(args)
@@ -80,14 +87,14 @@ def _check_combination(args: argparse.Namespace) -> None:
         "--sketch is for one device, not for a --list": args.list and args.sketch,
         "--sketch writes its own files, so it takes no --output": args.sketch and args.output,
         "--mode certificate gives all devices one line, so it takes no --list": (
-            args.list and args.mode == "certificate"
+            args.list and args.mode is Mode.CERTIFICATE
         ),
-        "--key-type needs --mode mutual": args.key_type and args.mode != "mutual",
+        "--key-type needs --mode mutual": args.key_type and args.mode is not Mode.MUTUAL,
         "--pem needs --mode mutual, and neither --list nor --sketch": (
-            args.pem and (args.mode != "mutual" or args.list or args.sketch)
+            args.pem and (args.mode is not Mode.MUTUAL or args.list or args.sketch)
         ),
         "--small needs --sketch and --mode key": (
-            args.small and (args.mode != "key" or not args.sketch)
+            args.small and (args.mode is not Mode.KEY or not args.sketch)
         ),
     }
     for mistake, made in mistakes.items():
@@ -108,9 +115,9 @@ def _enroller(args: argparse.Namespace, settings: Settings, state: State) -> Enr
 def _issue(
     args: argparse.Namespace, enroller: Enroller, names: list[str]
 ) -> tuple[list[Device], list[Credentials]]:
-    if args.mode == "certificate":
+    if args.mode is Mode.CERTIFICATE:
         return [], [enroller.anonymous()]
-    if args.mode == "key":
+    if args.mode is Mode.KEY:
         pairs = [enroller.with_key(name) for name in names]
     else:
         algorithm = "ecdsa" if args.key_type == "ecdsa" else "ml-dsa-44"
@@ -146,7 +153,7 @@ def _write(path: Path | None, text: str) -> None:
 
 def _report(args: argparse.Namespace, enroller: Enroller, names: list[str]) -> None:
     where = f"coaps://{authority(enroller.host, enroller.port)}, on the {enroller.path} path"
-    if args.mode == "certificate":
+    if args.mode is Mode.CERTIFICATE:
         _say(f"Made credentials that any number of boards may share, for {where}.")
         _say("No device is stored: the server needs --allow-anonymous.")
     else:

@@ -14,6 +14,7 @@ from qeaas.client.base import ClientError, Refused, Response, asks_for_a_pause, 
 from qeaas.client.coaps import CoapsConnection
 from qeaas.client.https import HttpsConnection
 from qeaas.credentials import Credentials, is_host
+from qeaas.modes import Mode
 from qeaas.network import authority
 from qeaas.tls.channel import TlsError
 
@@ -61,7 +62,7 @@ class Client:
             )
         elif ca or server_name:
             raise ClientError("Credentials say whom to trust, so give no CA or name beside them.")
-        elif credentials.key and not self._datagram:
+        elif credentials.mode is Mode.KEY and not self._datagram:
             raise ClientError("An enrolled key works only over CoAPS. For HTTPS see `qeaas token`.")
         else:
             self._context = contexts.for_device(credentials, datagram=self._datagram)

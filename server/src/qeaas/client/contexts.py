@@ -10,6 +10,7 @@ from OpenSSL import SSL, crypto
 
 from qeaas.client.base import ClientError
 from qeaas.credentials import GROUPS, Credentials
+from qeaas.modes import Mode
 from qeaas.tls import algorithms, binding
 
 
@@ -21,13 +22,16 @@ def for_device(credentials: Credentials, *, datagram: bool = True) -> SSL.Contex
     )
     context.set_tls13_ciphersuites(algorithms.DEVICE_SUITES)
     context.set_verify(SSL.VERIFY_PEER)
-    if credentials.id and credentials.key:
+    if credentials.mode is Mode.KEY:
+        assert credentials.id and credentials.key
         binding.offer_key(context, credentials.id, credentials.key)
+        return context
+    assert credentials.ca and credentials.name
     try:
-        if credentials.ca and credentials.name:
-            binding.trust(context, x509.load_der_x509_certificate(credentials.ca))
-            binding.expect_host(context, credentials.name)
-        if credentials.cert and credentials.certkey:
+        binding.trust(context, x509.load_der_x509_certificate(credentials.ca))
+        binding.expect_host(context, credentials.name)
+        if credentials.mode is Mode.MUTUAL:
+            assert credentials.cert and credentials.certkey
             context.use_certificate(x509.load_der_x509_certificate(credentials.cert))
             binding.use_private_key(context, credentials.certkey)
     except (ValueError, SSL.Error, crypto.Error):

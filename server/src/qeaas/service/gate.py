@@ -12,13 +12,14 @@ from OpenSSL import SSL
 
 from qeaas.credentials import SECRET_BYTES
 from qeaas.logs import ThrottledLog
+from qeaas.modes import Mode
 from qeaas.network import Address, authority, subscriber
 from qeaas.service.metrics import Metrics
 from qeaas.settings import Settings
 from qeaas.state import pki
 from qeaas.state.enrolment import hash_token
 from qeaas.state.folder import OPERATOR_ID, State
-from qeaas.state.registry import Device, Mode, StateError
+from qeaas.state.registry import Device, StateError
 from qeaas.tls import binding
 from qeaas.tls.algorithms import is_post_quantum
 
@@ -64,7 +65,7 @@ class Attempt:
     protocol: str
     address: Address
     started: float = field(default_factory=time.monotonic)
-    mode: str = "certificate"
+    mode: Mode = Mode.CERTIFICATE
     identity: bytes | None = None
     key: bytes | None = field(default=None, repr=False)
     caller: Caller | None = None
@@ -87,17 +88,17 @@ class Gate:
         would go on as if no key had been offered.
         """
         if attempt.identity != identity:
-            attempt.mode, attempt.identity = "key", identity
+            attempt.mode, attempt.identity = Mode.KEY, identity
             attempt.key = attempt.caller = attempt.failure = None
             if identity == OPERATOR_ID.encode():
                 attempt.caller, attempt.key = OPERATOR, self._state.operator_key
-            elif device := self._claim(attempt, "key", identity.decode("latin-1")):
+            elif device := self._claim(attempt, Mode.KEY, identity.decode("latin-1")):
                 attempt.key = device.key
         return attempt.key or secrets.token_bytes(SECRET_BYTES)
 
     def claim_certificate(self, attempt: Attempt, certificate: x509.Certificate) -> bool:
-        attempt.mode = "mutual"
-        return self._claim(attempt, "mutual", pki.fingerprint(certificate)) is not None
+        attempt.mode = Mode.MUTUAL
+        return self._claim(attempt, Mode.MUTUAL, pki.fingerprint(certificate)) is not None
 
     def admit(self, attempt: Attempt, connection: SSL.Connection) -> Caller:
         """Check a finished handshake once more, whatever OpenSSL was told to require."""
@@ -127,7 +128,7 @@ class Gate:
             return caller
         if hmac.compare_digest(token, self._state.operator_token.encode()):
             return OPERATOR
-        return _caller_of(self._enrolled("token", hash_token(token)))
+        return _caller_of(self._enrolled(Mode.TOKEN, hash_token(token)))
 
     def confirm(self, caller: Caller | None) -> None:
         """Raise `NotAdmitted` if it has been revoked or replaced since it claimed its name."""
@@ -160,7 +161,7 @@ class Gate:
         except StateError as error:
             raise NotAdmitted("error", str(error)) from None
         if device is None:
-            what = {"key": f"key identity {identity[:16]!a}", "mutual": "certificate"}
+            what = {Mode.KEY: f"key identity {identity[:16]!a}", Mode.MUTUAL: "certificate"}
             raise NotAdmitted("unknown", f"its {what.get(mode, 'token')} is not enrolled here")
         if device.revoked is not None:
             raise NotAdmitted("revoked", f"{device.name!r} is revoked")

@@ -6,9 +6,9 @@ from collections.abc import Iterable, MutableSequence
 
 from qeaas.credentials import PATHS
 from qeaas.entropy import Health
+from qeaas.modes import HANDSHAKE_MODES
 
 PROTOCOLS = ("coaps", "https")
-MODES = ("key", "certificate", "mutual")
 RESULTS = (
     "ok",
     "unknown",
@@ -30,7 +30,7 @@ _FAMILIES: dict[str, tuple[str, str, _Labels]] = {
     "handshakes_total": (
         "counter",
         "Handshakes, by how they ended.",
-        {"protocol": PROTOCOLS, "mode": MODES, "result": RESULTS},
+        {"protocol": PROTOCOLS, "mode": HANDSHAKE_MODES, "result": RESULTS},
     ),
     "requests_total": ("counter", "Requests.", {"protocol": PROTOCOLS, "status": STATUSES}),
     "connections": ("gauge", "Connections.", {"kind": ("coaps", "coaps_half_open", "https")}),

@@ -8,6 +8,7 @@ from pathlib import Path
 from qeaas.credentials import Credentials
 from qeaas.errors import QeaasError
 from qeaas.files import PRIVATE, PUBLIC, write_atomically
+from qeaas.modes import Mode
 from qeaas.sketch import git
 from qeaas.sketch.flags import build_options
 from qeaas.textfile import to_text
@@ -66,8 +67,8 @@ def prepare(directory: Path, credentials: Credentials, *, small: bool, force: bo
 
 def _profile(credentials: Credentials, small: bool) -> str:
     if not small:
-        return "mutual" if credentials.cert else "default"
-    if credentials.key is None or credentials.group not in (None, "ML-KEM-512"):
+        return "mutual" if credentials.mode is Mode.MUTUAL else "default"
+    if credentials.mode is not Mode.KEY or credentials.group not in (None, "ML-KEM-512"):
         raise SketchError("--small is for an enrolled key with ML-KEM-512; leave it out")
     return "small"
 

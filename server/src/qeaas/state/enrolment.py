@@ -13,6 +13,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, load_der_priv
 
 from qeaas.credentials import SECRET_BYTES, Credentials
 from qeaas.errors import QeaasError
+from qeaas.modes import Mode
 from qeaas.state import pki
 from qeaas.state.registry import Device
 
@@ -45,7 +46,7 @@ class Enroller:
         identity = "".join(secrets.choice(alphabet) for _ in range(_ID_LENGTH))
         key = secrets.token_bytes(SECRET_BYTES)
         credentials = self._credentials()(id=identity, key=key, seed=_seed())
-        return Device(name, "key", identity, key, int(time.time())), credentials
+        return Device(name, Mode.KEY, identity, key, int(time.time())), credentials
 
     def with_certificate(self, name: str, algorithm: str) -> tuple[Device, Credentials]:
         issued = pki.issue_device(self.ca, algorithm)
@@ -55,7 +56,7 @@ class Enroller:
             seed=_seed(),
         )
         identity = pki.fingerprint(issued.certificate)
-        return Device(name, "mutual", identity, None, int(time.time())), credentials
+        return Device(name, Mode.MUTUAL, identity, None, int(time.time())), credentials
 
     def anonymous(self) -> Credentials:
         """These carry no seed, since many boards may share them."""
@@ -78,7 +79,7 @@ def as_pem(credentials: Credentials) -> str:
 
 def new_token(name: str) -> tuple[Device, str]:
     token = f"qe_{secrets.token_urlsafe(SECRET_BYTES)}"
-    return Device(name, "token", hash_token(token.encode()), None, int(time.time())), token
+    return Device(name, Mode.TOKEN, hash_token(token.encode()), None, int(time.time())), token
 
 
 def hash_token(token: bytes) -> str:

@@ -5,15 +5,15 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from qeaas.errors import QeaasError
 from qeaas.files import new_private_file
+from qeaas.modes import Mode
 
 SCHEMA_VERSION = 1
 COMMAND_PATIENCE = 30.0
 """Seconds to wait for another process's lock."""
-Mode = Literal["key", "mutual", "token"]
 
 _SCHEMA = """
 CREATE TABLE devices (
@@ -83,11 +83,11 @@ class Registry:
             rows = self._run(f"{_SELECT} WHERE identity = ?", identity)
             if not rows:
                 return None
-            device = self._found[identity] = Device(*rows[0])
+            device = self._found[identity] = self._device(rows[0])
         return device if device.mode == mode else None
 
     def devices(self) -> list[Device]:
-        return [Device(*row) for row in self._run(f"{_SELECT} ORDER BY name")]
+        return [self._device(row) for row in self._run(f"{_SELECT} ORDER BY name")]
 
     @contextmanager
     def enrolling(self, devices: Sequence[Device], *, replace: bool) -> Iterator[None]:
@@ -169,7 +169,14 @@ class Registry:
 
     def _named(self, name: str) -> Device | None:
         rows = self._run(f"{_SELECT} WHERE name = ?", name)
-        return Device(*rows[0]) if rows else None
+        return self._device(rows[0]) if rows else None
+
+    def _device(self, row: sqlite3.Row) -> Device:
+        name, mode, *rest = row
+        try:
+            return Device(name, Mode(mode), *rest)
+        except ValueError as error:
+            raise self._explain(error) from None
 
     def _exchange(self, old: Sequence[Device], new: Sequence[Device]) -> None:
         self._db.executemany("DELETE FROM devices WHERE name = ?", [(d.name,) for d in old])
