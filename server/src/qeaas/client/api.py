@@ -16,7 +16,7 @@ from qeaas.client.https import HttpsConnection
 from qeaas.credentials import Credentials, is_host
 from qeaas.modes import Mode
 from qeaas.network import authority
-from qeaas.tls.channel import TlsError
+from qeaas.tls.errors import TlsError
 
 EntropyPath = Literal["direct", "mixed"]
 
@@ -107,7 +107,7 @@ class Client:
                         pass  # the server has closed or forgotten the kept connection
                 return self._send(*request, patience=self._timeout)
             except TlsError as error:
-                raise explain(self._server, str(error)) from None
+                raise explain(self._server, error) from None
             except OSError as error:
                 reason = error.strerror or str(error) or "timed out"
                 raise ClientError(

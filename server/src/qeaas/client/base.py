@@ -6,19 +6,20 @@ from dataclasses import dataclass, field
 from http import HTTPStatus
 
 from qeaas.errors import QeaasError
+from qeaas.tls.errors import Alert, Fault, TlsError
 
 BRIEF_OUTAGE = 2
 """The longest Retry-After, in seconds, of a 503 that is waited out."""
 
 _ADVICE = {
-    "unknown psk identity": "the server does not know this device, or has revoked it",
-    "decrypt error": "the key is wrong; enroll the device again",
-    "certificate required": "the server admits only enrolled devices (see --allow-anonymous)",
-    "certificate revoked": "the server has revoked this device",
-    "unknown ca": "the device's certificate is from another server",
-    "mismatch": "its certificate is for another name (see qeaas serve --host)",
-    "certificate verify failed": "its certificate does not verify; check the CA and the clock",
-    "handshake failure": "the two sides share no key exchange or signature algorithm",
+    Alert.UNKNOWN_PSK_IDENTITY: "the server does not know this device, or has revoked it",
+    Alert.DECRYPT_ERROR: "the key is wrong; enroll the device again",
+    Alert.CERTIFICATE_REQUIRED: "the server admits only enrolled devices (see --allow-anonymous)",
+    Alert.CERTIFICATE_REVOKED: "the server has revoked this device",
+    Alert.UNKNOWN_CA: "the device's certificate is from another server",
+    Fault.WRONG_NAME: "its certificate is for another name (see qeaas serve --host)",
+    Fault.BAD_CERTIFICATE: "its certificate does not verify; check the CA and the clock",
+    Alert.HANDSHAKE_FAILURE: "the two sides share no key exchange or signature algorithm",
 }
 
 
@@ -56,9 +57,9 @@ def asks_for_a_pause(response: Response) -> bool:
     return response.status == HTTPStatus.TOO_MANY_REQUESTS
 
 
-def explain(server: str, reason: str) -> ClientError:
-    advice = next((text for words, text in _ADVICE.items() if words in reason), None)
-    cause = f"{advice} ({reason})" if advice else reason
+def explain(server: str, error: TlsError) -> ClientError:
+    advice = _ADVICE.get(error.cause)
+    cause = f"{advice} ({error})" if advice else error
     return ClientError(f"No secure connection to {server}: {cause}.")
 
 

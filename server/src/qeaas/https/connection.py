@@ -9,9 +9,11 @@ from OpenSSL import SSL
 
 from qeaas.https import requests
 from qeaas.service.gate import Attempt, Caller, Gate, NotAdmitted
+from qeaas.service.metrics import Result
 from qeaas.service.routes import ErrorReply, Reply, Routes
 from qeaas.settings import Settings
-from qeaas.tls.channel import Channel, TlsError
+from qeaas.tls.channel import Channel
+from qeaas.tls.errors import TlsError
 
 _READ_SIZE = 1 << 14
 _LINGER = 1.0
@@ -60,7 +62,7 @@ class Connection:
             return self._gate.admit(self._attempt, self._channel.connection)
         except TimeoutError:
             self._gate.refuse(
-                self._attempt, NotAdmitted("timeout", "it did not finish the handshake")
+                self._attempt, NotAdmitted(Result.TIMEOUT, "it did not finish the handshake")
             )
         except (TlsError, NotAdmitted) as error:
             self._gate.refuse(self._attempt, error)
@@ -96,7 +98,7 @@ class Connection:
             caller = self._gate.admit_request(caller, requests.token_of(request))
         except NotAdmitted as failure:
             self._gate.report(self._attempt, failure)
-            if failure.result == "error":
+            if failure.result is Result.ERROR:
                 raise ErrorReply(503, "the server cannot read its list of devices", 1) from None
             raise ErrorReply(401, requests.UNAUTHORIZED) from None
         self.known = not caller.anonymous

@@ -14,7 +14,7 @@ from qeaas.credentials import SECRET_BYTES
 from qeaas.logs import ThrottledLog
 from qeaas.modes import Mode
 from qeaas.network import Address, authority, subscriber
-from qeaas.service.metrics import Metrics
+from qeaas.service.metrics import Metrics, Result
 from qeaas.settings import Settings
 from qeaas.state import pki
 from qeaas.state.enrolment import hash_token
@@ -22,24 +22,26 @@ from qeaas.state.folder import OPERATOR_ID, State
 from qeaas.state.registry import Device, StateError
 from qeaas.tls import binding
 from qeaas.tls.algorithms import is_post_quantum
+from qeaas.tls.errors import Alert, Fault, TlsError
 
 log = logging.getLogger(__name__)
 
 _NEEDS_ML_KEM = "it offers no ML-KEM key exchange (see --allow-classical)"
 _NEEDS_ENROLMENT = "it is not enrolled (see qeaas enroll, or --allow-anonymous)"
-_OPENSSL_REASONS = {
-    "binder does not verify": ("wrong_key", "its key is wrong; enroll it again"),
-    "peer did not return a certificate": ("anonymous", _NEEDS_ENROLMENT),
-    "no suitable key share": ("classical", _NEEDS_ML_KEM),
-    "no shared groups": ("classical", _NEEDS_ML_KEM),
-    "unsupported protocol": ("error", "it does not speak version 1.3"),
+# The result, and the reason for the log where OpenSSL's own words would not do
+_FAULTS: dict[Fault, tuple[Result, str | None]] = {
+    Fault.WRONG_KEY: (Result.WRONG_KEY, "its key is wrong; enroll it again"),
+    Fault.NO_CERTIFICATE: (Result.ANONYMOUS, _NEEDS_ENROLMENT),
+    Fault.BAD_CERTIFICATE: (Result.BAD_CERTIFICATE, None),
+    Fault.NO_SHARED_GROUP: (Result.CLASSICAL, _NEEDS_ML_KEM),
+    Fault.OLD_VERSION: (Result.ERROR, "it does not speak version 1.3"),
 }
 
 
 class NotAdmitted(Exception):
-    """`result` is one of the metrics' results, and the text is for the log."""
+    """`result` is for programs and the metrics, and the text is for the log."""
 
-    def __init__(self, result: str, reason: str) -> None:
+    def __init__(self, result: Result, reason: str) -> None:
         super().__init__(reason)
         self.result = result
 
@@ -105,14 +107,14 @@ class Gate:
         if attempt.failure:
             raise attempt.failure
         if (attempt.identity is not None) != binding.used_key(connection):
-            raise NotAdmitted("wrong_key", "it offered a key and did not use it")
+            raise NotAdmitted(Result.WRONG_KEY, "it offered a key and did not use it")
         if not (self._settings.allow_classical or is_post_quantum(connection.get_group_name())):
-            raise NotAdmitted("classical", _NEEDS_ML_KEM)
+            raise NotAdmitted(Result.CLASSICAL, _NEEDS_ML_KEM)
         caller = attempt.caller or Caller(f"address {subscriber(attempt.address[0])}")
         # Over HTTPS a token may still come with each request.
         if caller.anonymous and attempt.protocol == "coaps" and not self._settings.allow_anonymous:
-            raise NotAdmitted("anonymous", _NEEDS_ENROLMENT)
-        self._metrics.add("handshakes_total", attempt.protocol, attempt.mode, "ok")
+            raise NotAdmitted(Result.ANONYMOUS, _NEEDS_ENROLMENT)
+        self._metrics.add("handshakes_total", attempt.protocol, attempt.mode, Result.OK)
         elapsed = time.monotonic() - attempt.started
         self._metrics.observe("handshake_seconds", attempt.protocol, seconds=elapsed)
         if log.isEnabledFor(logging.DEBUG):
@@ -123,7 +125,7 @@ class Gate:
         """Decide on one HTTPS request. A bad token never counts as no token."""
         if token is None:
             if caller.anonymous and not self._settings.allow_anonymous:
-                raise NotAdmitted("anonymous", "it sent no token (see qeaas token)")
+                raise NotAdmitted(Result.ANONYMOUS, "it sent no token (see qeaas token)")
             self.confirm(caller)
             return caller
         if hmac.compare_digest(token, self._state.operator_token.encode()):
@@ -135,10 +137,10 @@ class Gate:
         if caller and caller.device:
             self._enrolled(caller.device.mode, caller.device.identity)
 
-    def refuse(self, attempt: Attempt, cause: Exception) -> None:
+    def refuse(self, attempt: Attempt, cause: NotAdmitted | TlsError) -> None:
         """Count and log a failed handshake."""
         failure = attempt.failure or (
-            cause if isinstance(cause, NotAdmitted) else _translate(str(cause))
+            cause if isinstance(cause, NotAdmitted) else _translate(cause)
         )
         self._metrics.add("handshakes_total", attempt.protocol, attempt.mode, failure.result)
         self.report(attempt, failure)
@@ -159,12 +161,12 @@ class Gate:
         try:
             device = self._state.registry.find(mode, identity)
         except StateError as error:
-            raise NotAdmitted("error", str(error)) from None
+            raise NotAdmitted(Result.ERROR, str(error)) from None
         if device is None:
             what = {Mode.KEY: f"key identity {identity[:16]!a}", Mode.MUTUAL: "certificate"}
-            raise NotAdmitted("unknown", f"its {what.get(mode, 'token')} is not enrolled here")
+            raise NotAdmitted(Result.UNKNOWN, f"its {what.get(mode, 'token')} is not enrolled here")
         if device.revoked is not None:
-            raise NotAdmitted("revoked", f"{device.name!r} is revoked")
+            raise NotAdmitted(Result.REVOKED, f"{device.name!r} is revoked")
         return device
 
 
@@ -172,12 +174,12 @@ def _caller_of(device: Device) -> Caller:
     return Caller(f"device {device.name}", device)
 
 
-def _translate(reason: str) -> NotAdmitted:
-    if reason.startswith("certificate verify failed"):
-        return NotAdmitted("bad_certificate", reason)
-    if "alert" in reason:
-        return NotAdmitted("error", f"it gave up ({reason}); check its CA, server name and clock")
-    return NotAdmitted(*_OPENSSL_REASONS.get(reason, ("error", reason)))
+def _translate(error: TlsError) -> NotAdmitted:
+    if isinstance(error.cause, Alert):
+        advice = "check its CA, server name and clock"
+        return NotAdmitted(Result.ERROR, f"it gave up ({error}); {advice}")
+    result, reason = _FAULTS.get(error.cause, (Result.ERROR, None))
+    return NotAdmitted(result, reason or str(error))
 
 
 def _describe(attempt: Attempt) -> str:

@@ -3,26 +3,31 @@
 import bisect
 import itertools
 from collections.abc import Iterable, MutableSequence
+from enum import StrEnum, auto
 
 from qeaas.credentials import PATHS
 from qeaas.entropy import Health
 from qeaas.modes import HANDSHAKE_MODES
 
 PROTOCOLS = ("coaps", "https")
-RESULTS = (
-    "ok",
-    "unknown",
-    "revoked",
-    "wrong_key",
-    "anonymous",
-    "classical",
-    "bad_certificate",
-    "timeout",
-    "overload",
-    "error",
-)
 STATUSES = (200, 400, 401, 402, 404, 405, 406, 408, 413, 422, 429, 431, 500, 501, 503, 505)
 _BOUNDS = (0.0001, 0.0005, 0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0)
+
+
+class Result(StrEnum):
+    """How a handshake ended."""
+
+    OK = auto()
+    UNKNOWN = auto()
+    REVOKED = auto()
+    WRONG_KEY = auto()
+    ANONYMOUS = auto()
+    CLASSICAL = auto()
+    BAD_CERTIFICATE = auto()
+    TIMEOUT = auto()
+    OVERLOAD = auto()
+    ERROR = auto()
+
 
 _Labels = dict[str, Iterable[object]]
 _FAMILIES: dict[str, tuple[str, str, _Labels]] = {
@@ -30,7 +35,7 @@ _FAMILIES: dict[str, tuple[str, str, _Labels]] = {
     "handshakes_total": (
         "counter",
         "Handshakes, by how they ended.",
-        {"protocol": PROTOCOLS, "mode": HANDSHAKE_MODES, "result": RESULTS},
+        {"protocol": PROTOCOLS, "mode": HANDSHAKE_MODES, "result": Result},
     ),
     "requests_total": ("counter", "Requests.", {"protocol": PROTOCOLS, "status": STATUSES}),
     "connections": ("gauge", "Connections.", {"kind": ("coaps", "coaps_half_open", "https")}),

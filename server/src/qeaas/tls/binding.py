@@ -36,7 +36,7 @@ def new_context(*, datagram: bool, groups: str, signatures: str) -> SSL.Context:
     version = DTLS1_3_VERSION if datagram else SSL.TLS1_3_VERSION
     raw = context._context
     supported = {
-        "DTLS 1.3": _lib.SSL_CTX_set_min_proto_version(raw, version),
+        "DTLS 1.3": _require_version(context, version),
         "ML-KEM": _lib.SSL_CTX_set1_curves_list(raw, groups.encode()),
         "ML-DSA": _lib.SSL_CTX_set1_sigalgs_list(raw, signatures.encode()),
     }
@@ -49,8 +49,16 @@ def new_context(*, datagram: bool, groups: str, signatures: str) -> SSL.Context:
     return context
 
 
+def _require_version(context: SSL.Context, version: int) -> bool:
+    try:
+        context.set_min_proto_version(version)
+    except SSL.Error:
+        return False
+    return True
+
+
 def use_private_key(context: SSL.Context, der: bytes) -> None:
-    """Load a PKCS#8 key. pyOpenSSL's own method takes no ML-DSA key."""
+    """Load a PKCS#8 key. pyOpenSSL takes an ML-DSA key only from a file, or with a warning."""
     key = crypto.load_privatekey(crypto.FILETYPE_ASN1, der)
     if _lib.SSL_CTX_use_PrivateKey(context._context, key._pkey) != 1:
         _lib.ERR_clear_error()
@@ -92,7 +100,10 @@ def offer_key(context: SSL.Context, identity: str, key: bytes) -> None:
 def verify_clients(
     context: SSL.Context, accept: Callable[[Any, x509.Certificate], bool], *, required: bool
 ) -> None:
-    """Ask `accept(app data, certificate)` about each valid one; tell the others "revoked"."""
+    """Ask `accept(app data, certificate)` about each valid one; tell the others "revoked".
+
+    pyOpenSSL's own callback can refuse a certificate, but cannot choose the alert.
+    """
 
     def callback(valid: int, store: Any) -> int:
         if not valid or _lib.X509_STORE_CTX_get_error_depth(store) > 0:
@@ -102,7 +113,7 @@ def verify_clients(
         _lib.X509_up_ref(raw)
         if accept(_app_data(ssl), crypto.X509._from_raw_x509_ptr(raw).to_cryptography()):
             return 1
-        _lib.X509_STORE_CTX_set_error(store, _lib.X509_V_ERR_CERT_REVOKED)
+        _lib.X509_STORE_CTX_set_error(store, SSL.X509VerificationCodes.ERR_CERT_REVOKED)
         return 0
 
     mode = SSL.VERIFY_PEER | (SSL.VERIFY_FAIL_IF_NO_PEER_CERT if required else 0)
@@ -134,10 +145,10 @@ def used_key(connection: SSL.Connection) -> bool:
     return bool(_lib.SSL_session_reused(connection._ssl))
 
 
-def verify_failure(connection: SSL.Connection) -> str:
-    """Why the peer's certificate was refused."""
+def verify_result(connection: SSL.Connection) -> tuple[int, str]:
+    """Why the peer's certificate was refused, as a code and in words."""
     result = _lib.SSL_get_verify_result(connection._ssl)
-    return str(_ffi.string(_lib.X509_verify_cert_error_string(result)).decode())
+    return result, _ffi.string(_lib.X509_verify_cert_error_string(result)).decode()
 
 
 def _app_data(ssl: Any) -> Any:

@@ -4,14 +4,9 @@ import contextlib
 
 from OpenSSL import SSL
 
-from qeaas.errors import QeaasError
-from qeaas.tls import binding
+from qeaas.tls.errors import TlsError, interpret
 
 _CHUNK = 1 << 15  # above the largest record
-
-
-class TlsError(QeaasError):
-    """The connection has failed, in OpenSSL's words. An alert may be waiting in the output."""
 
 
 class Channel:
@@ -84,8 +79,4 @@ class Channel:
 
     def _failure(self, error: SSL.Error) -> TlsError:
         self.closed = True
-        stack = error.args[0] if error.args else None
-        reason = stack[0][2] if stack and isinstance(stack, list) else "protocol error"
-        if reason == "certificate verify failed":
-            reason += f": {binding.verify_failure(self.connection)}"
-        return TlsError(reason)
+        return interpret(error, self.connection)
