@@ -13,7 +13,7 @@ from qeaas.credentials import GROUPS
 from qeaas.service.gate import Attempt, NotAdmitted
 from qeaas.state import pki
 from qeaas.tls import binding
-from qeaas.tls.errors import TlsError
+from qeaas.tls.causes import TlsError
 
 MUTUAL = ("--mode", "mutual")
 MODES = [(), MUTUAL, (*MUTUAL, "--key-type", "ecdsa"), ("--mode", "certificate")]

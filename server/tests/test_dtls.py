@@ -8,6 +8,7 @@ from support.commands import eventually
 from support.device import Device, hello_record
 from support.rig import HERE
 
+from qeaas.dtls import peer
 from qeaas.dtls import server as dtls
 from qeaas.tls import hello as hellos
 
@@ -222,7 +223,7 @@ def test_a_connection_outlives_the_16_bit_sequence_number(rig):
 
 
 def test_a_key_is_retired_before_its_limit(rig, monkeypatch):
-    monkeypatch.setattr(dtls, "_MAX_RECORDS", 2)
+    monkeypatch.setattr(peer, "_MAX_RECORDS", 2)
     device = rig.connect(rig.enroll())
     assert rig.serves(device) and rig.serves(device)
     assert device.channel.closed
@@ -230,7 +231,7 @@ def test_a_key_is_retired_before_its_limit(rig, monkeypatch):
 
 def test_a_key_is_retired_after_too_many_forgeries(rig, monkeypatch):
     device = rig.connect(rig.enroll())
-    monkeypatch.setattr(dtls, "_MAX_FORGERIES", 10)
+    monkeypatch.setattr(peer, "_MAX_FORGERIES", 10)
     device.take(rig.send(foreign_datagrams()))
     assert device.channel.closed
     assert not rig.table.open()

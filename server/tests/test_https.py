@@ -13,7 +13,7 @@ from support.web import RawHttps, http
 
 from qeaas.client import Client, ClientError, Refused
 from qeaas.state import pki
-from qeaas.tls.errors import TlsError
+from qeaas.tls.causes import TlsError
 
 ROUTES = [
     "GET /entropy/mixed",

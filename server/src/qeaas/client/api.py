@@ -16,7 +16,7 @@ from qeaas.client.https import HttpsConnection
 from qeaas.credentials import Credentials, is_host
 from qeaas.modes import Mode
 from qeaas.network import authority
-from qeaas.tls.errors import TlsError
+from qeaas.tls.causes import TlsError
 
 EntropyPath = Literal["direct", "mixed"]
 

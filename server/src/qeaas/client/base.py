@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from http import HTTPStatus
 
 from qeaas.errors import QeaasError
-from qeaas.tls.errors import Alert, Fault, TlsError
+from qeaas.tls.causes import Alert, Fault, TlsError
 
 BRIEF_OUTAGE = 2
 """The longest Retry-After, in seconds, of a 503 that is waited out."""

@@ -3,6 +3,7 @@
 import logging
 import time
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import aiocoap  # type: ignore[import-untyped]
 from aiocoap.messagemanager import MessageManager  # type: ignore[import-untyped]
@@ -17,6 +18,9 @@ from qeaas.service.server_contexts import ServerContexts
 from qeaas.settings import Settings
 
 _CON_HEADER, _RESET_HEADER = 0x4, b"\x70\x00"
+
+_Replies = dict[bytes, tuple[float, bytes | None]]
+"""One connection's recent requests, each with when it came and, once made, its reply."""
 
 
 class _Tuning(aiocoap.TransportTuning):  # type: ignore[misc]
@@ -35,11 +39,12 @@ class _Messages(MessageManager):  # type: ignore[misc]
 class _Remote:
     """aiocoap's endpoint address, made for one request so that the reply finds its way back."""
 
-    __slots__ = ("caller", "peer", "request")
+    __slots__ = ("caller", "peer", "replies", "request")
     is_multicast = is_multicast_locally = False
 
-    def __init__(self, peer: Peer, request: bytes) -> None:
+    def __init__(self, peer: Peer, request: bytes, replies: _Replies) -> None:
         self.peer = peer
+        self.replies = replies
         self.caller = peer.caller
         self.request = request
 
@@ -54,6 +59,7 @@ class Transport:
         self, settings: Settings, contexts: ServerContexts, gate: Gate, routes: Routes
     ) -> None:
         self.dtls = DtlsServer(settings, contexts, gate, self._deliver)
+        self._replies: WeakKeyDictionary[Peer, _Replies] = WeakKeyDictionary()
         self._max_duplicates = settings.max_duplicates
         self._tuning = _Tuning()
         self._lifetime = self._tuning.EXCHANGE_LIFETIME
@@ -64,24 +70,24 @@ class Transport:
         self._messages.message_interface = self
 
     def send(self, message: Any) -> None:
-        peer, request = message.remote.peer, message.remote.request
+        peer, request, replies = message.remote.peer, message.remote.request, message.remote.replies
         # aiocoap numbers NON replies from one counter for all peers, which wraps too soon under
         # load (section 4.4). The request's ID is not reused, by the peer's own duty.
         message.mid = int.from_bytes(request[2:4])
         reply = message.encode()
-        if request in peer.replies and message.mtype is aiocoap.ACK:
-            peer.replies[request] = (peer.replies[request][0], reply)
+        if request in replies and message.mtype is aiocoap.ACK:
+            replies[request] = (replies[request][0], reply)
         self.dtls.send(peer, reply)
 
     def _deliver(self, peer: Peer, data: bytes) -> None:
         """Take a message. Only the very same bytes count as a duplicate (RFC 7252 4.5)."""
         now = time.monotonic()
-        replies = peer.replies
+        replies = self._replies.setdefault(peer, {})
         if (seen := replies.get(data)) and now - seen[0] < self._lifetime:
             if seen[1] is not None:
                 self.dtls.send(peer, seen[1])
             return
-        message = decode(data, _Remote(peer, data))
+        message = decode(data, _Remote(peer, data, replies))
         if message is None or not message.code.is_request():
             if len(data) >= 4 and data[0] >> 4 == _CON_HEADER:  # sections 4.2 and 4.3
                 self.dtls.send(peer, _RESET_HEADER + data[2:4])

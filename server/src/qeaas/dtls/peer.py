@@ -1,146 +1,206 @@
-"""One DTLS connection on the server: its flights, their retransmission, and its byte budget."""
-
-from collections.abc import Callable
+"""One client of the DTLS server: what each record does to it. It knows of no other peer."""
 
 from OpenSSL import SSL
 
-from qeaas.service.gate import Attempt, Caller
-from qeaas.tls import binding, records
+from qeaas.dtls import states
+from qeaas.dtls.flights import Flights, Send
+from qeaas.dtls.states import PeerEvent, PeerState
+from qeaas.service.gate import Attempt, Caller, Gate, NotAdmitted
+from qeaas.service.metrics import Result
+from qeaas.tls import records
+from qeaas.tls.causes import TlsError
 from qeaas.tls.channel import Channel
-from qeaas.tls.hello import Hello
+from qeaas.tls.hello import Hello, carries_hello
 
-Send = Callable[[bytes], None]
-
-_AMPLIFICATION = 3  # RFC 9147 section 5.1
-_MAX_RESENDS = 12
-_RESEND_PAUSE = 0.05  # one loss can draw an ACK for every record that follows it
-_LARGEST_ACK = 400
-_DEVICE_QUEUE = 6  # datagrams that an ESP32 holds
+_MAX_RECORDS = 1 << 24  # under AES-GCM's limit for one key (RFC 9147 section 4.5.3)
+_MAX_FORGERIES = 1 << 36  # the same section; OpenSSL does not say which records fail, so all count
 
 
 class Peer:
-    """OpenSSL retransmits only on its own timer, which starts at a second and cannot be set.
-
-    So the last flight is kept, and goes out again as soon as the peer shows that it lacks it.
-    """
+    """Any method may change `state`, and the server then files the peer by it."""
 
     __slots__ = (
-        "_answered",
-        "_budget",
-        "_flight",
-        "_flight_state",
-        "_mtu",
-        "_resends",
-        "_resent_at",
-        "_send",
-        "_turns",
+        "__weakref__",
+        "_flights",
+        "_gate",
+        "_received",
+        "_sent",
         "attempt",
         "caller",
         "channel",
-        "has_keys",
         "heard_at",
         "random",
-        "records_received",
-        "records_sent",
-        "replies",
-        "superseded",
+        "state",
     )
 
+    caller: Caller
+    """Who it is, from the moment that it is admitted."""
+
     def __init__(
-        self, context: SSL.Context, attempt: Attempt, random: bytes, mtu: int, send: Send
+        self,
+        state: PeerState,
+        attempt: Attempt,
+        random: bytes,
+        *,
+        context: SSL.Context,
+        gate: Gate,
+        mtu: int,
+        send: Send,
     ) -> None:
-        self.channel = Channel(context, server=True, mtu=mtu, app_data=attempt)
+        self.state = state
         self.attempt = attempt
         self.random = random
-        self.caller: Caller | None = None
         self.heard_at = attempt.started
-        self.superseded = False
-        self.has_keys = False
-        self.records_sent = self.records_received = 0
-        self.replies: dict[bytes, tuple[float, bytes | None]] = {}
-        self._mtu = mtu
-        self._send = send
-        self._budget = 0
-        self._answered = -1
-        self._flight: list[bytes] = []
-        self._flight_state: bytes | None = None
-        self._resends = _MAX_RESENDS
-        self._resent_at = 0.0
-        self._turns = 0
+        self.channel = Channel(context, server=True, mtu=mtu, app_data=attempt)
+        if state is PeerState.UNPROVEN:
+            assert SSL.OP_COOKIE_EXCHANGE  # only other TLS libraries lack it
+            self.channel.connection.set_options(SSL.OP_COOKIE_EXCHANGE)
+        self._gate = gate
+        self._flights = Flights(self.channel, mtu, send)
+        self._sent = self._received = 0
 
-    def require_cookie(self) -> None:
-        binding.require_cookie(self.channel.connection)
+    def take_plaintext(self, record: bytes, hello: Hello | None, now: float) -> None:
+        if self.state not in states.HALF_OPEN:
+            return  # nothing unauthenticated may touch an open connection
+        if record[0] == records.ALERT or carries_hello(record):
+            self._flights.credit(record)
+            self._handshake(record, hello, now, answer=True)
+        elif record[0] == records.ACK:
+            # wolfSSL sends one when it cannot decrypt yet. OpenSSL would fail the handshake on it.
+            self._flights.credit(record)
+            self._flights.answer(record, None, now)
 
-    def credit(self, record: bytes) -> None:
-        """An encrypted record reaches every handshake at its address, but pays only once."""
-        if not (self.superseded and records.is_encrypted(record)):
-            self._budget += _AMPLIFICATION * len(record)
+    def take_encrypted(self, record: bytes, now: float, *, latest: bool) -> list[bytes]:
+        """Give the messages in a record, which may be meant for another peer at this address.
 
-    def answer(self, record: bytes, hello: Hello | None, now: float) -> None:
-        """Send what a record of an unfinished handshake calls for."""
-        if flight := self._take_output():
-            self._transmit(flight)
-            if not records.is_encrypted(record):
-                self._flight, self._answered = flight, self._answered + 1
-                self._flight_state = self.channel.connection.get_state_string()
-                self.has_keys |= records.is_encrypted(records.split(flight[-1])[-1])
-        elif hello:
-            if hello.sequence == self._answered:
-                self._resend(self._flight)
-        elif self._acknowledges_part(record) and now - self._resent_at >= _RESEND_PAUSE:
-            self._resent_at = now
-            self._resend(self._next_turn() if records.is_encrypted(record) else self._flight)
-
-    def _next_turn(self) -> list[bytes]:
-        """The flight for a peer that can encrypt, and so has its first datagram.
-
-        A full receive queue loses the tail, so each turn starts one queue's length further on.
+        Only the `latest` handshake there is credited with a record that it cannot read, or answers.
         """
-        rest = self._flight[1:]
-        self._turns += 1
-        start = (self._turns * _DEVICE_QUEUE - 1) % len(rest) if rest else 0
-        return rest[start:] + rest[:start]
-
-    def repeat_refusal(self) -> None:
-        self._resend(self._flight)
-
-    def refuse(self) -> None:
-        """Send OpenSSL's alert, and keep it in case it is lost."""
-        self._flight = self._take_output()
-        self._transmit(self._flight)
-
-    def establish(self, caller: Caller) -> None:
-        self.caller = caller
-        self.attempt.address_validated = True
-        self._flight = []
+        if self.state not in states.HAS_KEYS:
+            return []
+        self._received += 1
+        if self._received > _MAX_FORGERIES:
+            self.close()
+            return []
+        if self.state in states.OPEN:
+            messages = self._decrypt(record)
+        else:
+            if latest:
+                self._flights.credit(record)
+            messages = self._handshake(record, None, now, answer=latest)
+        if self.state in states.OPEN and self.channel.closed:  # by close_notify
+            self.drop()
+        elif messages:
+            self.heard_at = now
+        return messages
 
     def flush(self) -> None:
-        self._transmit(self._take_output())
+        """Send the ACKs that an open connection owes."""
+        if self.state in states.OPEN:
+            self._flights.flush()
 
-    def _acknowledges_part(self, record: bytes) -> bool:
-        """An ACK is encrypted, so it is known by being small and by moving nothing forward."""
-        if not records.is_encrypted(record):
-            return record[0] == records.ACK
-        if len(record) > _LARGEST_ACK:  # the peer's certificate: it has all of our flight
-            self._flight_state = None
-        return self._flight_state == self.channel.connection.get_state_string()
+    def send(self, message: bytes) -> None:
+        if self.state not in states.OPEN:
+            return
+        try:
+            self.channel.send(message)
+        except TlsError:
+            self.drop()
+            return
+        self._flights.flush()
+        self._sent += 1
+        if self._sent >= _MAX_RECORDS:
+            self.close()
 
-    def _resend(self, datagrams: list[bytes]) -> None:
-        if self._resends and datagrams:
-            self._resends -= 1
-            self._transmit(datagrams)
+    def retransmit_if_due(self) -> None:
+        try:
+            self.channel.retransmit_if_due()
+        except TlsError as error:
+            self._refuse(error)
+        else:
+            self._flights.flush()
 
-    def _take_output(self) -> list[bytes]:
-        output = self.channel.output()
-        if len(output) > self._mtu:
-            return records.pack(records.split(output), self._mtu)
-        return [output] if output else []
+    def review(self) -> None:
+        """Close the connection if its device has been revoked. A handshake fails at its end."""
+        try:
+            self._gate.confirm(self.attempt.caller)
+        except NotAdmitted as failure:
+            self.attempt.failure = failure.with_traceback(None)
+            if self.state in states.OPEN:
+                self._gate.report(self.attempt, failure)
+                self.close()
 
-    def _transmit(self, datagrams: list[bytes]) -> None:
-        if not self.attempt.address_validated:
-            size = sum(map(len, datagrams))
-            if size > self._budget:
-                return
-            self._budget -= size
-        for datagram in datagrams:
-            self._send(datagram)
+    def abandon(self, result: Result, reason: str) -> None:
+        """Give up a handshake without a word to the peer."""
+        if self.state in states.HANDSHAKING:
+            self._gate.refuse(self.attempt, NotAdmitted(result, reason))
+        self.drop()
+
+    def close(self) -> None:
+        """End it with close_notify."""
+        self.channel.close()
+        self._flights.flush()
+        self.drop()
+
+    def drop(self) -> None:
+        self._move(PeerEvent.ENDED)
+
+    def _handshake(
+        self, record: bytes, hello: Hello | None, now: float, *, answer: bool
+    ) -> list[bytes]:
+        """Give the messages that were waiting behind Finished, if this record is that."""
+        if self.state in states.REFUSED:
+            self._flights.repeat()
+            return []
+        try:
+            messages = self._feed(record)
+            if self.channel.established:
+                self._admit(now)
+                return messages
+            if self.channel.closed:
+                raise NotAdmitted(Result.ERROR, "it closed the connection during the handshake")
+        except (TlsError, NotAdmitted) as error:
+            self._refuse(error)
+            return []
+        if (
+            answer
+            and self._flights.answer(record, hello, now)
+            and self.state not in states.HAS_KEYS
+        ):
+            self._move(PeerEvent.FLIGHT_SENT)
+        return []
+
+    def _feed(self, record: bytes) -> list[bytes]:
+        """A cookie counts even if the hello that returns it is then refused."""
+        try:
+            return self.channel.feed(record)
+        finally:
+            if self.attempt.cookie.returned and self.state in states.UNVALIDATED:
+                self._move(PeerEvent.COOKIE_RETURNED)
+
+    def _decrypt(self, record: bytes) -> list[bytes]:
+        try:
+            return self.channel.feed(record)
+        except TlsError:
+            self._flights.flush()  # its alert
+            self.drop()
+            return []
+
+    def _admit(self, now: float) -> None:
+        self.caller = self._gate.admit(self.attempt, self.channel.connection)
+        self.heard_at = now
+        self._flights.forget()
+        anonymous = self.caller.anonymous
+        self._move(PeerEvent.ADMITTED_ANONYMOUS if anonymous else PeerEvent.ADMITTED_ENROLLED)
+
+    def _refuse(self, error: TlsError | NotAdmitted) -> None:
+        self._gate.refuse(self.attempt, error)
+        if isinstance(error, NotAdmitted):
+            self.channel.output()  # the ACK of a Finished that OpenSSL took and we do not
+            self.channel.close()
+        self._flights.send_alert()
+        self._move(PeerEvent.REFUSED)
+
+    def _move(self, event: PeerEvent) -> None:
+        self.state = states.after(self.state, event)
+        if self.state not in states.UNVALIDATED and self.state is not PeerState.GONE:
+            self._flights.lift_limit()

@@ -3,7 +3,9 @@
 from collections import OrderedDict
 from collections.abc import Sequence
 
+from qeaas.dtls import states
 from qeaas.dtls.peer import Peer
+from qeaas.dtls.states import PeerState
 from qeaas.network import Address
 
 Queue = OrderedDict[Peer, None]
@@ -11,9 +13,9 @@ Queue = OrderedDict[Peer, None]
 
 
 class PeerTable:
-    """Each peer is in one queue, and competes for room only with its own kind.
+    """A peer's state decides its queue, and it competes for room only within that queue.
 
-    So a flood of hellos pushes out neither an open connection nor a handshake that has shown a
+    So a flood of hellos pushes out neither an open connection nor a handshake that has named a
     key or returned its cookie, and anonymous connections go before enrolled ones.
     """
 
@@ -22,11 +24,19 @@ class PeerTable:
         self.proven: Queue = OrderedDict()
         self.anonymous: Queue = OrderedDict()
         self.enrolled: Queue = OrderedDict()
-        self._queue_of: dict[Peer, Queue] = {}
+        self.latest: set[Peer] = set()
+        """The peers at whose address no later handshake has begun."""
+        self._queues = {
+            **dict.fromkeys(states.HALF_OPEN - states.PROVEN, self.unproven),
+            **dict.fromkeys(states.PROVEN, self.proven),
+            PeerState.ANONYMOUS: self.anonymous,
+            PeerState.ENROLLED: self.enrolled,
+        }
+        self._filed_in: dict[Peer, Queue] = {}
         self._at: dict[Address, list[Peer]] = {}
 
     def at(self, address: Address) -> Sequence[Peer]:
-        """Give the peers at an address, newest first."""
+        """Give the peers at an address, newest first. Later changes leave the list as it is."""
         return self._at.get(address, ())
 
     def half_open(self) -> list[Peer]:
@@ -35,25 +45,33 @@ class PeerTable:
     def open(self) -> list[Peer]:
         return [*self.anonymous, *self.enrolled]
 
-    def place(self, peer: Peer, queue: Queue) -> None:
-        """Put a peer, new or known, at the back of `queue`."""
-        address = peer.attempt.address
-        if (previous := self._queue_of.get(peer)) is None:
-            self._at[address] = [peer, *self.at(address)]
-        else:
-            del previous[peer]
+    def add(self, peer: Peer) -> None:
+        others = self.at(peer.attempt.address)
+        self._at[peer.attempt.address] = [peer, *others]
+        self.latest.difference_update(others)
+        self.latest.add(peer)
+        queue = self._filed_in[peer] = self._queues[peer.state]
         queue[peer] = None
-        self._queue_of[peer] = queue
+
+    def refile(self, peer: Peer) -> None:
+        """If its state calls for another queue, put it at the back of that. Forget one GONE."""
+        old, new = self._filed_in.get(peer), self._queues.get(peer.state)
+        if old is new or old is None:
+            return
+        del old[peer]
+        if new is None:
+            self._forget(peer)
+        else:
+            self._filed_in[peer] = new
+            new[peer] = None
 
     def touch(self, peer: Peer) -> None:
-        self._queue_of[peer].move_to_end(peer)
+        self._filed_in[peer].move_to_end(peer)
 
-    def remove(self, peer: Peer) -> None:
-        if (queue := self._queue_of.pop(peer, None)) is None:
-            return
-        del queue[peer]
+    def _forget(self, peer: Peer) -> None:
+        del self._filed_in[peer]
+        self.latest.discard(peer)
         address = peer.attempt.address
-        # A new list, because a caller may be going through the old one.
         if others := [other for other in self._at[address] if other is not peer]:
             self._at[address] = others
         else:

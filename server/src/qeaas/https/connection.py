@@ -12,8 +12,8 @@ from qeaas.service.gate import Attempt, Caller, Gate, NotAdmitted
 from qeaas.service.metrics import Result
 from qeaas.service.routes import ErrorReply, Reply, Routes
 from qeaas.settings import Settings
+from qeaas.tls.causes import TlsError
 from qeaas.tls.channel import Channel
-from qeaas.tls.errors import TlsError
 
 _READ_SIZE = 1 << 14
 _LINGER = 1.0

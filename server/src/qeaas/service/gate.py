@@ -22,7 +22,8 @@ from qeaas.state.folder import OPERATOR_ID, State
 from qeaas.state.registry import Device, StateError
 from qeaas.tls import binding
 from qeaas.tls.algorithms import is_post_quantum
-from qeaas.tls.errors import Alert, Fault, TlsError
+from qeaas.tls.causes import Alert, Fault, TlsError
+from qeaas.tls.cookie import Cookie
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +63,7 @@ OPERATOR = Caller(None)
 
 @dataclass(slots=True)
 class Attempt:
-    """What one handshake has claimed so far. OpenSSL's callbacks fill it in."""
+    """What one handshake has claimed so far, as OpenSSL's callbacks report it."""
 
     protocol: str
     address: Address
@@ -72,8 +73,7 @@ class Attempt:
     key: bytes | None = field(default=None, repr=False)
     caller: Caller | None = None
     failure: NotAdmitted | None = None
-    cookie: bytes | None = None
-    address_validated: bool = False
+    cookie: Cookie = field(default_factory=Cookie)
 
 
 class Gate:

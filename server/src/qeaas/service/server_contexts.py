@@ -1,8 +1,6 @@
 """The server's TLS and DTLS contexts, whose certificates renew themselves."""
 
-import hmac
 import logging
-import secrets
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -121,13 +119,10 @@ def _present_pem(context: SSL.Context, chain_pem: bytes, key_pem: bytes) -> None
 
 
 def _make_cookie(connection: SSL.Connection) -> bytes:
-    """OpenSSL keeps state across the retry, so the cookie need only be unguessable."""
     attempt: Attempt = connection.get_app_data()
-    attempt.cookie = attempt.cookie or secrets.token_bytes(16)
-    return attempt.cookie
+    return attempt.cookie.issue()
 
 
-def _check_cookie(connection: SSL.Connection, cookie: bytes) -> bool:
+def _check_cookie(connection: SSL.Connection, value: bytes) -> bool:
     attempt: Attempt = connection.get_app_data()
-    attempt.address_validated = bool(attempt.cookie and hmac.compare_digest(attempt.cookie, cookie))
-    return attempt.address_validated
+    return attempt.cookie.check(value)

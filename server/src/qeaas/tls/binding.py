@@ -136,10 +136,6 @@ def expect_host(context: SSL.Context, host: str) -> None:
         raise ValueError(f"{host!r} cannot be the name in a certificate")
 
 
-def require_cookie(connection: SSL.Connection) -> None:
-    connection.set_options(_lib.SSL_OP_COOKIE_EXCHANGE)
-
-
 def used_key(connection: SSL.Connection) -> bool:
     """Whether the handshake was authenticated by a pre-shared key."""
     return bool(_lib.SSL_session_reused(connection._ssl))

@@ -4,7 +4,7 @@ import contextlib
 
 from OpenSSL import SSL
 
-from qeaas.tls.errors import TlsError, interpret
+from qeaas.tls.causes import TlsError, interpret
 
 _CHUNK = 1 << 15  # above the largest record
 
