@@ -114,8 +114,10 @@ class Flights:
         return [output] if output else []
 
     def _transmit(self, datagrams: list[bytes]) -> None:
-        size = sum(map(len, datagrams))
-        if size <= self._budget:
+        if self._budget != math.inf:
+            size = sum(map(len, datagrams))
+            if size > self._budget:
+                return
             self._budget -= size
-            for datagram in datagrams:
-                self._send(datagram)
+        for datagram in datagrams:
+            self._send(datagram)

@@ -174,7 +174,7 @@ class Peer:
         try:
             return self.channel.feed(record)
         finally:
-            if self.attempt.cookie.returned and self.state in states.UNVALIDATED:
+            if self.attempt.cookie.returned and self.state not in states.VALIDATED:
                 self._move(PeerEvent.COOKIE_RETURNED)
 
     def _decrypt(self, record: bytes) -> list[bytes]:
@@ -202,5 +202,5 @@ class Peer:
 
     def _move(self, event: PeerEvent) -> None:
         self.state = states.after(self.state, event)
-        if self.state not in states.UNVALIDATED and self.state is not PeerState.GONE:
+        if self.state in states.VALIDATED:
             self._flights.lift_limit()

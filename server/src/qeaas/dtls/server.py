@@ -108,7 +108,8 @@ class DtlsServer:
             mtu=self._settings.mtu,
             send=send,
         )
-        self._make_way(attempt.address)
+        if self.table.at(attempt.address):
+            self._make_way(attempt.address)
         self.table.add(peer)
         self._pass_plaintext(peer, record, hello, attempt.started)
 

@@ -72,6 +72,8 @@ TRANSITIONS: dict[PeerState, dict[PeerEvent, PeerState]] = {
     _S.ENROLLED: {},
     _S.GONE: {},
 }
+for _moves in TRANSITIONS.values():
+    _moves[_E.ENDED] = _S.GONE
 
 OPEN = frozenset({_S.ANONYMOUS, _S.ENROLLED})
 REFUSED = frozenset({_S.HELLO_REFUSED, _S.FINISHED_REFUSED})
@@ -81,14 +83,12 @@ HANDSHAKING = PROVEN | {_S.UNPROVEN}
 HALF_OPEN = HANDSHAKING | REFUSED
 HAS_KEYS = OPEN | {_S.KEY_ANSWERED, _S.ANSWERED, _S.FINISHED_REFUSED}
 """In any other state OpenSSL would read an encrypted record as plaintext, and fail on it."""
-UNVALIDATED = frozenset({_S.UNPROVEN, _S.KEY_NAMED, _S.KEY_ANSWERED})
-"""The address may be forged, so what goes to it is limited (RFC 9147 section 5.1)."""
+VALIDATED = OPEN | REFUSED | {_S.VALIDATED, _S.ANSWERED}
+"""In any other the address may be forged, so what goes to it is limited (RFC 9147 section 5.1)."""
 
 
 def after(state: PeerState, event: PeerEvent) -> PeerState:
     """Give the next state. An event that cannot happen in `state` is our fault, not the peer's."""
-    if event is _E.ENDED:
-        return _S.GONE
     try:
         return TRANSITIONS[state][event]
     except KeyError:

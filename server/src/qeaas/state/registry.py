@@ -1,6 +1,8 @@
 """The SQLite file of devices and tokens."""
 
+import os
 import sqlite3
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -146,6 +148,8 @@ class Registry:
     def _commits(self) -> bytes:
         """Read the file change counter of SQLite's header, which every commit raises."""
         try:
+            if sys.platform != "win32":
+                return os.pread(self._file.fileno(), 4, 24)  # one call, since every hello pays it
             self._file.seek(24)
             return self._file.read(4)
         except OSError as error:

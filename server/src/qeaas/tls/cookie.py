@@ -7,11 +7,8 @@ import secrets
 class Cookie:
     """OpenSSL keeps state across the retry, so the value need only be unguessable."""
 
-    __slots__ = ("_value", "returned")
-
-    def __init__(self) -> None:
-        self._value = b""
-        self.returned = False
+    _value = b""
+    returned = False
 
     def issue(self) -> bytes:
         self._value = self._value or secrets.token_bytes(16)
