@@ -1,6 +1,7 @@
 """Raw megabytes a second that one core tests and conditions. A PCIe-240M gives 30."""
 
 import asyncio
+import math
 import os
 import time
 from contextlib import suppress
@@ -10,6 +11,8 @@ from serving import simulated_card
 
 from qeaas.entropy import MAX_DIRECT, SourceSettings, Unavailable, open_supply
 from qeaas.entropy.conditioner import Conditioner
+from qeaas.entropy.health.battery import HealthTests
+from qeaas.entropy.health.findings import Effort
 from qeaas.entropy.sources.base import READ_SIZE
 
 CARD_MB_PER_SECOND = 30
@@ -45,6 +48,18 @@ async def whole_supply(claim: float, size: int) -> dict[str, object]:
             return _row("whole supply", claim, raw, output, time.process_time() - start)
 
 
+def false_alarms(claim: float, size: float) -> dict[str, object]:
+    """Test the OS pool, with more searching than there is time for at the card's speed."""
+    tests = HealthTests(claim)
+    efforts = [Effort.THOROUGH] + [Effort.QUICK] * 127
+    count = math.ceil(size / tests.block_size)
+    alarms = sum(
+        bool(tests.examine(os.urandom(tests.block_size), efforts[index % len(efforts)]).failures)
+        for index in range(count)
+    )
+    return {"claim": claim, "bytes": count * tests.block_size, "false_alarms": alarms}
+
+
 def _row(path: str, claim: float, raw: int, output: int, seconds: float) -> dict[str, object]:
     return {
         "path": path,
@@ -56,7 +71,14 @@ def _row(path: str, claim: float, raw: int, output: int, seconds: float) -> dict
 
 
 def main() -> None:
-    args = make_parser(__doc__).parse_args()
+    parser = make_parser(__doc__)
+    parser.add_argument(
+        "--false-alarms", metavar="GB", type=float, help="count them in so many sound bytes instead"
+    )
+    args = parser.parse_args()
+    if args.false_alarms:
+        report({"runs": [false_alarms(7, args.false_alarms * 1e9)]}, as_json=args.json)
+        return
     size = (4 if args.quick else 128) * 2**20
     rows = [conditioner_alone(7, size), conditioner_alone(5, size)]
     rows.append(asyncio.run(whole_supply(7, size)))

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from qeaas.entropy import feeds, reader
+from qeaas.entropy import conditioner, discovery, feeds, pace, reader
 from qeaas.entropy.sources import specs
 
-from .helpers import FakeQuantis, Fifo, compile_library
+from .helpers import LABEL, FakeQuantis, Fifo, compile_library
 
 
 @pytest.fixture(autouse=True)
@@ -15,7 +15,8 @@ def simulated_host(monkeypatch, tmp_path):
     """Short pauses, long deadlines, no real hardware, and a plain file as the kernel's pool."""
     monkeypatch.setattr(reader, "RETRY_SECONDS", 0.02)
     monkeypatch.setattr(reader, "IDLE_SECONDS", 0.02)
-    monkeypatch.setattr(reader, "STALL_SECONDS", 60)
+    monkeypatch.setattr(pace, "STALL_SECONDS", 60)
+    monkeypatch.setattr(discovery, "SCAN_SECONDS", 0.02)
     monkeypatch.setattr(feeds, "FEED_SECONDS", 0.02)
     monkeypatch.setattr("qeaas.entropy.supply.WAIT_SECONDS", 60)
     monkeypatch.setattr("qeaas.entropy.relay._ANSWER_SECONDS", 60)
@@ -24,6 +25,12 @@ def simulated_host(monkeypatch, tmp_path):
     monkeypatch.setattr("qeaas.entropy.quantis._LIBRARY_NAMES", ("libQuantis-absent.so",))
     monkeypatch.setattr(feeds, "_KERNEL_POOL", tmp_path / "kernel-pool")
     (tmp_path / "kernel-pool").touch()
+
+
+@pytest.fixture
+def known_label(monkeypatch):
+    """Lets `conditioned` work out the direct bytes."""
+    monkeypatch.setattr(conditioner, "new_label", lambda: LABEL)
 
 
 @pytest.fixture

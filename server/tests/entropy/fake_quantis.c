@@ -18,9 +18,11 @@ int fake_read_error = 0;
 int fake_read_limit = 0;   // the most that one read gives, if not 0
 int fake_read_excess = 0;  // added to the count that a read reports
 int fake_empty_reads = 0;  // so many reads scribble on the buffer and give 0
+int fake_rate = 0;         // bytes a second, if not 0
 int fake_output = RANDOM;
 int fake_old_sdk = 0;
 int fake_open_handles = 0;
+int fake_largest_read = 0;
 volatile int fake_stalled_type = 0;  // reads of this device type hang
 volatile int fake_stalled_open = 0;
 
@@ -75,6 +77,8 @@ int QuantisReadHandled(const int* handle, unsigned char* buffer, size_t size) {
     return 0;
   }
   if (fake_read_limit && size > (size_t)fake_read_limit) size = (size_t)fake_read_limit;
+  if ((int)size > fake_largest_read) fake_largest_read = (int)size;
+  if (fake_rate) usleep((useconds_t)(size * 1000000 / (size_t)fake_rate));
   if (fake_output == RANDOM) return (int)getrandom(buffer, size, 0) + fake_read_excess;
   for (size_t i = 0; fake_output == NO_HARDWARE && i < size; i++) {
     state = state * 1103515245U + 12345U;  // the C standard's example rand()

@@ -18,6 +18,7 @@ from qeaas.entropy import SourceError, SourceSettings, open_supply
 
 HERE = Path(__file__).parent
 BLOCK = 65536
+LABEL = b"sixteen bytes..."
 STUCK, NO_HARDWARE = 1, 2
 
 
@@ -67,10 +68,14 @@ def bell_curve(size, seed=0):
 
 def conditioned(raw):
     """What the direct path must make of whole blocks, at 7 bits a byte: 83 bytes give 64."""
-    return b"".join(
-        hashlib.sha512(raw[start : start + 83]).digest()
+    pieces = (
+        raw[start : start + 83]
         for block in range(0, len(raw) - BLOCK + 1, BLOCK)
         for start in range(block, block + BLOCK - 82, 83)
+    )
+    return b"".join(
+        hashlib.sha512(LABEL + serial.to_bytes(8) + piece).digest()
+        for serial, piece in enumerate(pieces)
     )
 
 

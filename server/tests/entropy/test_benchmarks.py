@@ -22,6 +22,11 @@ def test_conditioning():
     assert all(0 < run["output_mb_per_cpu_second"] < run["raw_mb_per_cpu_second"] for run in runs)
 
 
+def test_false_alarms():
+    (run,) = json.loads(quick("conditioning", "--json", "--false-alarms", "0.03"))["runs"]
+    assert (run["bytes"] >= 30e6, run["false_alarms"]) == (True, 0)
+
+
 def test_server():
     results = json.loads(quick("server", "--json"))
     rows = results["requests"]

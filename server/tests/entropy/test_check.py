@@ -1,6 +1,7 @@
 import argparse
 import collections
 import io
+import json
 import math
 import os
 import re
@@ -10,8 +11,10 @@ import threading
 import pytest
 
 from qeaas.cli import check
-from qeaas.entropy import SourceError, reader
+from qeaas.entropy import SourceError, pace
+from qeaas.errors import QeaasError
 
+from . import simulated
 from .helpers import BLOCK, NO_HARDWARE, STUCK, bell_curve, noise
 
 
@@ -99,7 +102,7 @@ def test_a_pipe_is_read_to_its_end_and_the_other_way_is_named(run, tmp_path):
 def test_a_fifo_passes_and_fails_when_silent(run, fifo, monkeypatch):
     code, output = run(fifo.spec)
     assert (code, "1,048,576 bytes" in output) == (0, True)
-    monkeypatch.setattr(reader, "STALL_SECONDS", 0.1)
+    monkeypatch.setattr(pace, "STALL_SECONDS", 0.1)
     fifo.produce = lambda size: b""
     code, output = run(fifo.spec)
     assert (code, "stalled" in output) == (1, True)
@@ -124,3 +127,67 @@ def test_a_terminal_gets_a_progress_bar(run, capture, monkeypatch):
     monkeypatch.setattr(sys, "stderr", Terminal())
     run(capture(noise(200_000)))
     assert "/200k" in sys.stderr.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("source", "bits", "tests"),
+    [
+        (simulated.echoed(1), 0.99, {"neighbour", "near-lag", "any-lag", "checksum", "context"}),
+        (simulated.sticky(97, 0.05), 4.22, {"any-lag"}),
+        (simulated.markov(1, 2), 1.0, {"context"}),
+        (simulated.stale(4096, 100_003), 4.6, {"loop"}),
+        (simulated.sticky(1, 0.001), 7.63, None),
+    ],
+)
+def test_the_lowest_estimate_is_near_the_truth_and_names_its_test(
+    run, capture, source, bits, tests
+):
+    path = capture(simulated.capture(source, 1_000_000))
+    code, output = run(path, "--json")
+    report = json.loads(output)
+    assert report["estimate"] == min(report["estimates"].values()) == pytest.approx(bits, abs=0.1)
+    assert report["estimates"][report["test"]] == report["estimate"]
+    assert tests is None or report["test"] in tests
+    assert (code, report["passed"], report["bytes"]) == (bits < 7, bits > 7, 1_000_000)
+    assert f"{report['estimate']:.4f} bits a byte, by the {report['test']} test" in run(path)[1]
+
+
+@pytest.mark.parametrize("extra", [1, 30, 5000])
+def test_a_sound_file_passes_however_short_its_last_block(run, capture, extra):
+    assert run(capture(noise(BLOCK + extra)))[0] == 0
+
+
+def test_a_fault_in_the_last_short_block_fails(run, capture):
+    assert run(capture(noise(2 * BLOCK) + simulated.capture(simulated.echoed(1), 500)))[0] == 1
+
+
+def test_the_saved_capture_is_the_raw_stream_that_was_judged(run, fifo, tmp_path):
+    saved = tmp_path / "saved.bin"
+    live = json.loads(run(fifo.spec, "--json", "--save", saved)[1])
+    assert saved.read_bytes() == fifo.sent[: 1 << 20]
+    assert json.loads(run(saved, "--json")[1])["estimates"] == live["estimates"]
+
+
+def test_a_failing_source_is_saved_too(run, tmp_path):
+    assert run("/dev/zero", "--save", tmp_path / "saved.bin")[0] == 1
+    assert (tmp_path / "saved.bin").read_bytes() == bytes(1 << 20)
+
+
+def test_saving_says_what_is_in_its_way(run, capture, quantis, tmp_path):
+    path = capture(noise(BLOCK))
+    for arguments, text in (
+        ((path, "--save", path), "would overwrite"),
+        ((path, "--save", tmp_path), "cannot write .* Is a directory"),
+        (("os", "--save", "/dev/full"), "No space left"),
+        (("auto", "--quantis-library", quantis.path, "--save", path), "one source"),
+    ):
+        with pytest.raises(QeaasError, match=text):
+            run(*arguments)
+    assert path.read_bytes() == noise(BLOCK)
+
+
+def test_a_source_that_cannot_be_opened_still_gets_a_report(run, tmp_path):
+    code, output = run(f"device:{tmp_path}/absent", "--json")
+    report = json.loads(output)
+    assert (code, report["passed"], report["estimate"]) == (1, False, None)
+    assert "cannot open it" in report["failure"]

@@ -13,6 +13,8 @@ from qeaas.entropy.mixer import Mixer
 
 from .helpers import HERE, compile_library, conditioned, healthy_supply, run_async, until
 
+pytestmark = pytest.mark.usefixtures("known_label")
+
 
 def draw_after(seed):
     mixer = Mixer()

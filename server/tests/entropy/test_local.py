@@ -2,15 +2,18 @@
 
 import asyncio
 import contextlib
+import os
 import socket
 import stat
 import sys
 
 import pytest
 
-from qeaas.entropy import SourceError, Unavailable, local, open_worker_supply
+from qeaas.entropy import MAX_DIRECT, SourceError, Unavailable, local, open_worker_supply
 
 from .helpers import conditioned, healthy_supply, run_async, until, until_state
+
+pytestmark = pytest.mark.usefixtures("known_label")
 
 WORKER = """
 import asyncio, contextlib, pathlib, sys
@@ -123,6 +126,9 @@ async def test_a_quarantine_holds_for_a_worker_at_once(fifo, socket_path):
             await worker.direct(32)
         assert raised.value.retry_after == 5
         assert "repetition" in (await until_state(worker, "quarantined")).detail
+        changes = worker.health().sources[0].changes
+        assert changes == owner.health().sources[0].changes
+        assert [change.state for change in changes] == ["healthy", "quarantined"]
         assert worker.mixed(32) != worker.mixed(32)
 
 
@@ -157,3 +163,32 @@ async def test_a_worker_does_not_start_without_the_reader(socket_path):
     with pytest.raises(SourceError, match="does not answer"):
         async with open_worker_supply(socket_path):
             pass
+
+
+@run_async
+async def test_a_workers_small_request_passes_its_large_ones_and_no_byte_is_lost(
+    fifo, socket_path, never_idle
+):
+    async with (
+        healthy_supply(fifo.spec, local_socket=socket_path),
+        open_worker_supply(socket_path) as worker,
+    ):
+        fifo.produce = lambda size: b""
+        large = [asyncio.create_task(worker.direct(MAX_DIRECT)) for _ in range(30)]
+        await asyncio.sleep(0)
+        small = [await worker.direct(32) for _ in range(20)]
+        assert not large[-1].done()
+        fifo.produce = os.urandom
+        replies = await asyncio.gather(*large) + small
+    stream = conditioned(bytes(fifo.sent))
+    starts = [stream.index(reply) for reply in replies]
+    assert starts[:30] == sorted(starts[:30])
+    seeds = 4 * 32  # two for each of the two supplies' generators
+    assert starts[29] + MAX_DIRECT <= sum(map(len, replies)) + seeds
+
+
+@run_async
+async def test_a_tag_comes_back_with_its_reply(socket_path):
+    async with healthy_supply("os", local_socket=socket_path):
+        reply = await ask(socket_path, bytes.fromhex("0181 00000020 0a0b0c0d"))
+    assert reply == bytes.fromhex("0181 0000003c 0a0b0c0d")

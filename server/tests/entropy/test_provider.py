@@ -10,6 +10,8 @@ from support.commands import REPOSITORY
 
 from .helpers import conditioned, healthy_supply, run_async, until_state
 
+pytestmark = pytest.mark.usefixtures("known_label")
+
 PROVIDER = REPOSITORY / "extras" / "openssl-provider"
 RAND = ("rand", "32")
 GENPKEY = ("genpkey", "-algorithm", "ED25519")

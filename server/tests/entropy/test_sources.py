@@ -1,20 +1,24 @@
 """Naming, finding and opening sources."""
 
+import asyncio
 import errno
 import fcntl
 import logging
 import os
+import select
 import struct
+import termios
+import time
 import tty
 from pathlib import Path
 
 import pytest
 
-from qeaas.entropy import SourceError, SourceSettings
+from qeaas.entropy import SourceError, SourceSettings, Unavailable, open_supply
 from qeaas.entropy.sources.device import DeviceSource
 from qeaas.entropy.sources.specs import sources_for
 
-from .helpers import NO_HARDWARE, healthy_supply, refusal, run_async
+from .helpers import NO_HARDWARE, healthy_supply, refusal, run_async, until, until_state
 
 FITTED, WORKING, MODE = 0x80047102, 0x80047108, 0x8004710F
 
@@ -109,6 +113,7 @@ def test_a_sound_card_is_read(card, has_modes):
         del registers[MODE]
     assert source.open() == "Quantis PCIe, working sensors: 2"
     assert source.read(100) == b"raw bytes"
+    assert "post-processed" in source.tested
 
 
 @pytest.mark.parametrize(
@@ -128,6 +133,7 @@ def test_sample_mode_is_accepted_with_the_operators_claim(card):
     card[1][MODE] = 1
     (source,) = sources_for(card[0].name, SourceSettings(min_entropy=2))
     assert source.open().startswith("Quantis PCIe")
+    assert source.tested == "the card's raw samples"
     source.close()
 
 
@@ -198,3 +204,54 @@ async def test_auto_tells_of_a_usb_unit_that_lacks_its_library(tmp_path, caplog)
 @run_async
 async def test_auto_does_not_hide_a_wrong_library_path(tmp_path):
     assert "cannot load" in await refusal("auto", quantis_library=tmp_path / "typo.so")
+
+
+@pytest.mark.parametrize("input_flags", [0, termios.IGNCR | termios.ISTRIP | termios.PARMRK])
+def test_a_serial_port_gives_every_value_unchanged_and_echoes_none(input_flags):
+    master, slave = os.openpty()
+    mode = termios.tcgetattr(slave)
+    termios.tcsetattr(slave, termios.TCSANOW, [mode[0] | input_flags, *mode[1:]])
+    source = DeviceSource(Path(os.ttyname(slave)))
+    assert source.open() == "a serial port"
+    os.write(master, sent := bytes(range(256)) * 4)
+    received, deadline = b"", time.monotonic() + 30
+    while len(received) < len(sent) and time.monotonic() < deadline:
+        received += source.read(4096)
+    assert received == sent
+    assert not select.select([master], [], [], 0)[0]
+    source.close()
+    os.close(master)
+    os.close(slave)
+
+
+@run_async
+async def test_auto_finds_a_unit_that_comes_later_and_ranks_it_as_named(quantis, fifo, caplog):
+    quantis.set(pci_count=0, usb_count=0)
+    found = []
+    settings = SourceSettings(sources=("auto", fifo.spec), quantis_library=quantis.path)
+    async with open_supply(settings, lambda: found.append(None)) as supply:
+        quantis.set(open_error=-107, usb_count=1)  # until udev has set its group
+        await until(lambda: "not using" in caplog.text)
+        await asyncio.sleep(0.1)
+        assert [source.name for source in supply.health().sources] == [fifo.spec]
+        quantis.set(open_error=0)
+        await until(lambda: len(found) == 2)
+        assert (await until_state(supply, "healthy")).name == "quantis:usb:0"
+    assert caplog.text.count("not using") == 1
+
+
+@run_async
+async def test_a_server_that_has_had_hardware_misses_it_until_it_is_back(quantis):
+    quantis.set(pci_count=0, usb_count=0)
+    settings = SourceSettings(quantis_library=quantis.path, had_hardware=True)
+    async with open_supply(settings) as supply:
+        assert supply.health().has_hardware
+        assert [source.state for source in supply.health().sources] == ["missing"]
+        with pytest.raises(Unavailable):
+            await supply.direct(32)
+        quantis.set(usb_count=1)
+        await until_state(supply, "healthy")
+        assert len(supply.health().sources) == 1
+        assert len(await supply.direct(32)) == 32
+    async with healthy_supply("os", had_hardware=True) as supply:
+        assert not supply.health().has_hardware

@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from qeaas.entropy import MAX_DIRECT, SourceSettings, Unavailable, open_supply, reader
+from qeaas.entropy import MAX_DIRECT, SourceSettings, Unavailable, open_supply, pace
 from qeaas.entropy.conditioner import Conditioner
 
 from .helpers import (
@@ -23,6 +23,8 @@ from .helpers import (
     until,
     until_state,
 )
+
+pytestmark = pytest.mark.usefixtures("known_label")
 
 
 async def assert_only_mixed(supply):
@@ -44,7 +46,7 @@ async def test_without_hardware_there_is_no_direct_path(spec):
 def test_importing_the_package_loads_nothing_heavy():
     code = "import qeaas.entropy, sys; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"cryptography", "OpenSSL", "ctypes", "tqdm"} & set(loaded)
+    assert not {"cryptography", "OpenSSL", "ctypes", "tqdm", "numpy"} & set(loaded)
 
 
 @run_async
@@ -115,6 +117,7 @@ async def test_a_drained_source_is_refused_without_quarantine(fifo, monkeypatch)
         (lambda size: b"\x00\x01" * (size // 2), "adaptive proportion"),
         (bell_curve, "most-common-value"),
         (lambda size: noise(50_001), "loop test"),
+        (lambda size: bytes(byte for byte in os.urandom(size // 2) for _ in "12"), "neighbour"),
     ],
 )
 @run_async
@@ -151,13 +154,13 @@ async def test_an_unplugged_fifo_loses_its_buffer_and_returns(fifo):
 async def test_a_silent_fifo_is_quarantined_unwatched_and_returns(fifo, monkeypatch, caplog):
     monkeypatch.setattr("qeaas.entropy.feeds.FEED_SECONDS", 600)
     async with healthy_supply(fifo.spec) as supply:
-        monkeypatch.setattr(reader, "STALL_SECONDS", 0.3)
+        monkeypatch.setattr(pace, "STALL_SECONDS", 0.3)
         read = supply.health().sources[0].raw_bytes
         await until(lambda: supply.health().sources[0].raw_bytes > read)
         fifo.produce = lambda size: b""
         await until(lambda: "quarantined: it has stalled" in caplog.text)
         await assert_only_mixed(supply)
-        monkeypatch.setattr(reader, "STALL_SECONDS", 60)
+        monkeypatch.setattr(pace, "STALL_SECONDS", 60)
         fifo.produce = os.urandom
         await until_state(supply, "healthy")
 
@@ -186,7 +189,7 @@ async def test_a_quantis_is_quarantined_and_returns(quantis, fault, cure):
 @run_async
 async def test_a_read_that_hangs_holds_up_neither_the_loop_nor_the_exit(quantis, monkeypatch):
     async with healthy_supply("quantis:usb:0", quantis_library=quantis.path) as supply:
-        monkeypatch.setattr(reader, "STALL_SECONDS", 0.2)
+        monkeypatch.setattr(pace, "STALL_SECONDS", 0.2)
         read = supply.health().sources[0].raw_bytes
         await until(lambda: supply.health().sources[0].raw_bytes > read)
         quantis.set(stalled_type=2)

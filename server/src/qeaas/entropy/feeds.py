@@ -5,7 +5,7 @@ import logging
 import struct
 import sys
 import warnings
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
@@ -84,7 +84,13 @@ async def repeating(action: Callable[[], Awaitable[None]]) -> AsyncIterator[None
                 failing = True
 
     await action()
-    task = asyncio.create_task(repeat())
+    async with in_background(repeat):
+        yield
+
+
+@asynccontextmanager
+async def in_background(job: Callable[[], Coroutine[None, None, None]]) -> AsyncIterator[None]:
+    task = asyncio.create_task(job())
     try:
         yield
     finally:

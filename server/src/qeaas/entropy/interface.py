@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol, Self
+from typing import Any, Literal, NamedTuple, Protocol, Self
 
 from qeaas.errors import QeaasError
 from qeaas.settings import Settings
@@ -11,7 +11,8 @@ from qeaas.textfile import read_text
 MAX_DIRECT = 65536
 """The most bytes that one call of `Supply.direct` gives."""
 
-SourceState = Literal["starting", "healthy", "quarantined"]
+SourceState = Literal["starting", "healthy", "degraded", "quarantined", "missing"]
+"""A degraded source only trickles. A missing one is hardware that `auto` no longer finds."""
 
 
 class SourceError(QeaasError):
@@ -38,6 +39,8 @@ class SourceSettings:
     upstream_token: str | None = field(default=None, repr=False)
     upstream_ca: Path | None = None
     allow_classical: bool = False
+    had_hardware: bool = False
+    """Whether the server had a source when it last ran, so that `auto` should find one."""
 
     @classmethod
     def from_settings(cls, settings: Settings) -> Self:
@@ -54,6 +57,22 @@ class SourceSettings:
         )
 
 
+class Change(NamedTuple):
+    """A source entered `state` at the Unix time `at`."""
+
+    at: float
+    state: SourceState
+    detail: str
+
+
+class Reading(NamedTuple):
+    """A source's rate and estimate at the Unix time `at`."""
+
+    at: float
+    rate: float | None
+    estimated_entropy: float | None
+
+
 @dataclass(frozen=True)
 class SourceHealth:
     """One hardware source. Entropy is in bits a byte, and `checked_at` is a Unix time."""
@@ -64,8 +83,29 @@ class SourceHealth:
     claimed_entropy: float
     estimated_entropy: float | None
     checked_at: float
-    raw_bytes: int
-    failures: int
+    raw_bytes: int = 0
+    failures: int = 0
+    in_use: bool = False
+    """Whether its bytes are served. A degraded source's are, once its start-up tests pass."""
+    rate: float | None = None
+    """Raw bytes a second, while the server is waiting for them."""
+    estimated_by: str | None = None
+    """The test that gave the lowest estimate."""
+    tested: str | None = None
+    """Which bytes the tests see: raw ones, or the source's own processing of them."""
+    changes: tuple[Change, ...] = ()
+    """The latest changes of state, oldest first."""
+    readings: tuple[Reading, ...] = ()
+    """One a minute for the last hour, oldest first."""
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        """The reverse of `vars`, after a trip through JSON."""
+        history: dict[str, Any] = {
+            "changes": tuple(Change(*change) for change in fields["changes"]),
+            "readings": tuple(Reading(*reading) for reading in fields["readings"]),
+        }
+        return cls(**(fields | history))
 
 
 @dataclass(frozen=True)
@@ -76,12 +116,12 @@ class Health:
 
     @property
     def has_hardware(self) -> bool:
-        """Whether a hardware source is configured, healthy or not."""
+        """Whether a hardware source is configured or expected, healthy or not."""
         return bool(self.sources)
 
     @property
     def direct_available(self) -> bool:
-        return any(source.state == "healthy" for source in self.sources)
+        return any(source.in_use for source in self.sources)
 
 
 class Supply(Protocol):

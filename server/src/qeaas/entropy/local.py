@@ -2,10 +2,12 @@
 
 Protocol 1, on a Unix stream socket. Requests and replies both begin with a header of a version
 byte, a code byte and a 32-bit big-endian number. A connection may carry many requests in turn.
+
+A request whose code has the bit `TAGGED` is followed by a 32-bit tag, and so is its reply's
+header. Such requests are answered in any order, so that a large one holds up no other.
 """
 
 import asyncio
-import dataclasses
 import json
 import socket
 import struct
@@ -17,18 +19,21 @@ from pathlib import Path
 from qeaas.entropy.interface import MAX_DIRECT, SourceError, Supply, Unavailable
 
 HEADER = struct.Struct("!BBI")
+TAG = struct.Struct("!I")
 VERSION = 1
 
 GET_DIRECT = 1  # the number is how many bytes
 GET_HEALTH = 2  # answered with JSON
+TAGGED = 0x80
 
 OK = 0  # the number is the length of what follows
 UNAVAILABLE = 1  # the number is the seconds to wait
 REFUSED = 2  # a bad request, or too many connections; the connection ends
 
 MAX_CONNECTIONS = 256
+MAX_TAGGED = 4096  # unanswered on one connection, which is then not read
 
-_NOT_ON_WINDOWS = "--local-socket and --workers work only on Linux and macOS"
+_NOT_ON_WINDOWS = "--local-socket works only on Linux and macOS"
 
 
 async def connect(path: Path) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
@@ -100,20 +105,34 @@ def _is_abandoned(path: Path) -> bool:
 async def _converse(
     supply: Supply, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
 ) -> None:
-    with suppress(asyncio.IncompleteReadError, OSError):
-        code = OK
-        while code != REFUSED:
-            request = HEADER.unpack(await reader.readexactly(HEADER.size))
-            code, number, payload = await _answer(supply, *request)
-            writer.write(HEADER.pack(VERSION, code, number) + payload)
-            await writer.drain()
-            await asyncio.sleep(0)  # a client that queues requests must not hold the loop
+    room = asyncio.Semaphore(MAX_TAGGED)
+
+    async def reply(version: int, code: int, n: int, tag: bytes) -> None:
+        result, number, payload = await _answer(supply, version, code & ~TAGGED, n)
+        if not writer.is_closing():
+            writer.write(HEADER.pack(VERSION, result | code & TAGGED, number) + tag + payload)
+        if result == REFUSED:
+            writer.close()
+        room.release()
+
+    async with asyncio.TaskGroup() as tagged:
+        with suppress(asyncio.IncompleteReadError, OSError):
+            while not writer.is_closing():
+                version, code, n = HEADER.unpack(await reader.readexactly(HEADER.size))
+                await room.acquire()
+                if code & TAGGED:
+                    tag = await reader.readexactly(TAG.size)
+                    tagged.create_task(reply(version, code, n, tag))
+                else:
+                    await reply(version, code, n, b"")
+                await writer.drain()
+                await asyncio.sleep(0)  # a client that queues requests must not hold the loop
     writer.close()
 
 
 async def _answer(supply: Supply, version: int, code: int, n: int) -> tuple[int, int, bytes]:
     if (version, code) == (VERSION, GET_HEALTH):
-        payload = json.dumps(dataclasses.asdict(supply.health())).encode()
+        payload = json.dumps({"sources": list(map(vars, supply.health().sources))}).encode()
     elif (version, code) == (VERSION, GET_DIRECT) and 1 <= n <= MAX_DIRECT:
         try:
             payload = await supply.direct(n)

@@ -2,24 +2,76 @@
 
 import asyncio
 import dataclasses
+import itertools
 import json
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
 
 from qeaas.entropy import local
 from qeaas.entropy.feeds import feed, feed_openssl, repeating
-from qeaas.entropy.interface import Health, SourceError, SourceHealth, Supply, Unavailable
+from qeaas.entropy.interface import (
+    MAX_DIRECT,
+    Health,
+    SourceError,
+    SourceHealth,
+    Supply,
+    Unavailable,
+)
 from qeaas.entropy.mixer import Mixer
 
 _ANSWER_SECONDS = 2.0
 _FIRST_ANSWER_SECONDS = 30.0  # all the workers start at once
 _NO_ANSWER = "the process that reads the sources does not answer"
 
+_Reply = tuple[int, int, bytes]  # the code, the number and what follows
+
 
 class _Lost(Unavailable):
     def __init__(self) -> None:
         super().__init__(1)
+
+
+class _Link:
+    """One connection, which carries all of a worker's requests at once."""
+
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._writer = writer
+        self._tags = itertools.count()
+        self._replies: dict[bytes, asyncio.Future[_Reply]] = {}
+        self._listener = asyncio.create_task(self._listen(reader))
+
+    @property
+    def is_open(self) -> bool:
+        return not self._writer.is_closing()
+
+    async def ask(self, code: int, number: int) -> _Reply:
+        tag = local.TAG.pack(next(self._tags) % 2**32)
+        reply = self._replies[tag] = asyncio.Future[_Reply]()
+        try:
+            self._writer.write(local.HEADER.pack(local.VERSION, code | local.TAGGED, number) + tag)
+            await self._writer.drain()
+            return await reply
+        finally:
+            del self._replies[tag]
+
+    def close(self) -> None:
+        self._listener.cancel()
+        self._writer.close()
+        for reply in self._replies.values():
+            if not reply.done():
+                reply.set_result((local.REFUSED, 0, b""))
+
+    async def _listen(self, reader: asyncio.StreamReader) -> None:
+        with suppress(OSError, EOFError):
+            while True:
+                _, code, number = local.HEADER.unpack(await reader.readexactly(local.HEADER.size))
+                tag = await reader.readexactly(local.TAG.size)
+                code &= ~local.TAGGED
+                payload = await reader.readexactly(number) if code == local.OK else b""
+                if (reply := self._replies.get(tag)) and not reply.done():
+                    reply.set_result((code, number, payload))
+        self.close()
 
 
 class WorkerSupply:
@@ -29,10 +81,12 @@ class WorkerSupply:
         self._path = socket_path
         self._mixer = Mixer()
         self._health = Health()
-        self._turn = asyncio.Lock()
-        self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
+        self._connecting = asyncio.Lock()
+        self._link: _Link | None = None
 
     async def direct(self, n: int) -> bytes:
+        if not 1 <= n <= MAX_DIRECT:
+            raise ValueError(f"n must be from 1 to {MAX_DIRECT}")
         return await self._ask(local.GET_DIRECT, n, _ANSWER_SECONDS)
 
     def mixed(self, n: int) -> bytes:
@@ -43,7 +97,7 @@ class WorkerSupply:
 
     async def fetch_health(self, seconds: float) -> None:
         reply = json.loads(await self._ask(local.GET_HEALTH, 0, seconds))
-        self._health = Health(tuple(SourceHealth(**source) for source in reply["sources"]))
+        self._health = Health(tuple(map(SourceHealth.from_json, reply["sources"])))
 
     async def refresh(self) -> None:
         """Learn the sources' state, and reseed this process's generators."""
@@ -52,39 +106,32 @@ class WorkerSupply:
         except _Lost:
             self._health = Health(
                 tuple(
-                    dataclasses.replace(source, state="quarantined", detail=_NO_ANSWER)
+                    dataclasses.replace(
+                        source, state="quarantined", detail=_NO_ANSWER, in_use=False
+                    )
                     for source in self._health.sources
                 )
             )
         await feed(self, [self._mixer.reseed, feed_openssl])
 
     def close(self) -> None:
-        if self._streams is not None:
-            self._streams[1].close()
-            self._streams = None
+        if self._link is not None:
+            self._link.close()
 
     async def _ask(self, code: int, number: int, seconds: float) -> bytes:
         try:
-            async with asyncio.timeout(seconds), self._turn:
-                try:
-                    return await self._exchange(code, number)
-                except (OSError, EOFError, asyncio.CancelledError):
-                    self.close()  # or the reply to this request would answer the next
-                    raise
-        except (OSError, EOFError) as error:
+            async with asyncio.timeout(seconds):
+                async with self._connecting:
+                    if self._link is None or not self._link.is_open:
+                        self._link = _Link(*await local.connect(self._path))
+                result, number, payload = await self._link.ask(code, number)
+        except OSError as error:
             raise _Lost from error
-
-    async def _exchange(self, code: int, number: int) -> bytes:
-        if self._streams is None:
-            self._streams = await local.connect(self._path)
-        reader, writer = self._streams
-        writer.write(local.HEADER.pack(local.VERSION, code, number))
-        _, result, number = local.HEADER.unpack(await reader.readexactly(local.HEADER.size))
         if result == local.UNAVAILABLE:
             raise Unavailable(number)
         if result != local.OK:
-            raise ConnectionRefusedError
-        return await reader.readexactly(number)
+            raise _Lost
+        return payload
 
 
 @asynccontextmanager

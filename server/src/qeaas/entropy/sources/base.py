@@ -15,6 +15,9 @@ class Source(ABC):
     idle_read_size = READ_SIZE
     """How much to read each second while nobody draws, to notice a fault."""
 
+    tested = "its output, after any processing of its own"
+    """What the health tests see, once it is open. They cannot see past a source's own hash."""
+
     def __init__(self, name: str) -> None:
         self.name = name
 

@@ -1,4 +1,4 @@
-"""`device:PATH`: a character device or a FIFO."""
+"""`device:PATH`: a Quantis card, a serial port, another character device, or a FIFO."""
 
 import errno
 import os
@@ -7,17 +7,12 @@ from pathlib import Path
 
 from qeaas.entropy.interface import SourceError
 from qeaas.entropy.sources import posix
-from qeaas.entropy.sources.base import Source
+from qeaas.entropy.sources.base import READ_SIZE, Source
+from qeaas.entropy.sources.card import Card
 
 _KERNEL_RANDOM = ("/dev/random", "/dev/urandom")
 _SLOW_READ = 512  # /dev/hwrng fills a read before it returns, and a TPM gives a few kB/s
 _POLL_SECONDS = 0.1
-
-# From the Quantis PCIe driver's quantis_ioctl.h
-_GET_MODULES_MASK = 0x80047102
-_GET_MODULES_STATUS = 0x80047108
-_GET_CURRENT_QRNG_MODE = 0x8004710F
-_MODE_SAMPLE = 1
 
 _CURES = {
     errno.ENOENT: "check the path, and that the device's driver is loaded",
@@ -37,7 +32,8 @@ class DeviceSource(Source):
         self._allow_raw = allow_raw
         self._fd = -1
         self._is_fifo = False
-        self._fitted_sensors: int | None = None  # None unless it is a Quantis card
+        self._largest_read = READ_SIZE
+        self._card: Card | None = None
 
     def open(self) -> str:
         if not self._is_fifo:
@@ -53,13 +49,13 @@ class DeviceSource(Source):
 
     def read(self, limit: int) -> bytes:
         try:
-            if self._fitted_sensors is not None:
+            if self._card is not None:
                 data = os.read(self._fd, limit)
-                self._check_card()  # the driver hands over bytes whatever the sensors' state
+                self._card.check()
+            elif posix.is_readable(self._fd, _POLL_SECONDS):
+                data = os.read(self._fd, min(limit, self._largest_read))
             else:
-                if not posix.is_readable(self._fd, _POLL_SECONDS):
-                    return b""
-                data = os.read(self._fd, limit if self._is_fifo else min(limit, _SLOW_READ))
+                return b""
         except BlockingIOError:
             return b""
         except OSError as error:
@@ -72,7 +68,7 @@ class DeviceSource(Source):
         if self._fd >= 0:
             os.close(self._fd)
         self._fd = -1
-        self._fitted_sensors = None
+        self._card = None
 
     def _identify(self) -> str:
         """Judge the open file, not its path, which may be a link or change under us."""
@@ -90,36 +86,18 @@ class DeviceSource(Source):
                 "it is the kernel's own random device, not a hardware source; "
                 "the mixed path already serves that pool (--source os)"
             )
+        if any(path.name.startswith("qrandom") for path in (self._path, self._path.resolve())):
+            posix.make_blocking(self._fd)
+            card = self._card = Card(self._fd, allow_raw=self._allow_raw)
+            card.check()
+            self.tested = card.tested
+            return f"Quantis PCIe, working sensors: {card.sensors.bit_count()}"
+        if os.isatty(self._fd):
+            posix.make_raw(self._fd)
+            return "a serial port"
         posix.make_blocking(self._fd)
-        if not any(path.name.startswith("qrandom") for path in (self._path, self._path.resolve())):
-            return "a character device"
-        self._fitted_sensors = self._ask(_GET_MODULES_MASK)
-        self._check_card()
-        return f"Quantis PCIe, working sensors: {self._fitted_sensors.bit_count()}"
-
-    def _check_card(self) -> None:
-        working = self._ask(_GET_MODULES_STATUS)
-        if not working or working != self._fitted_sensors:
-            raise SourceError(
-                f"a sensor has failed (working {working:#x}, fitted {self._fitted_sensors:#x}); "
-                "reload the driver to reset the card"
-            )
-        if not self._allow_raw and self._in_sample_mode():
-            raise SourceError(
-                "the card is in raw sample mode; load its driver with default_qrng_mode=0, "
-                "or state the samples' entropy with --min-entropy"
-            )
-
-    def _in_sample_mode(self) -> bool:
-        try:
-            return self._ask(_GET_CURRENT_QRNG_MODE) == _MODE_SAMPLE
-        except OSError as error:
-            if error.errno in (errno.ENOTTY, errno.EINVAL):  # an older card, which has no modes
-                return False
-            raise
-
-    def _ask(self, request: int) -> int:
-        return posix.read_register(self._fd, request)
+        self.idle_read_size = self._largest_read = _SLOW_READ
+        return "a character device"
 
 
 def _explain(what: str, error: OSError) -> SourceError:

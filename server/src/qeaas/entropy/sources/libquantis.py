@@ -1,8 +1,15 @@
 """`quantis:usb:N` and `quantis:pci:N`."""
 
+import time
+
 from qeaas.entropy.interface import SourceError
 from qeaas.entropy.quantis import DeviceType, Library, NoHardwareLibrary, QuantisError, Unit
-from qeaas.entropy.sources.base import Source
+from qeaas.entropy.sources.base import READ_SIZE, Source
+from qeaas.entropy.sources.card import POST_PROCESSED
+
+_READ_SECONDS = 0.5
+_SMALLEST_READ = 4096  # that the vendor advises
+_FIRST_READ = {DeviceType.USB: _SMALLEST_READ, DeviceType.PCI: READ_SIZE}
 
 _CURES = {
     DeviceType.USB: "check that lsusb shows 0aba:0102 and that no other program holds it, "
@@ -17,6 +24,10 @@ class QuantisSource(Source):
         super().__init__(f"quantis:{kind.name.lower()}:{number}")
         if kind is DeviceType.USB:
             self.default_claim = 5.0  # it has no extractor; one unit was assessed at 5.89
+            self.tested = "the unit's raw output, which has no extractor"
+        else:
+            self.tested = f"{POST_PROCESSED}, unless its driver was set to sample mode"
+        self._read_size = _FIRST_READ[kind]
         self._library = library
         self._kind = kind
         self._number = number
@@ -37,7 +48,14 @@ class QuantisSource(Source):
 
     def read(self, limit: int) -> bytes:
         assert self._unit is not None
-        return self._unit.read(limit)
+        started = time.monotonic()
+        data = self._unit.read(min(limit, self._read_size))
+        # A read returns only when it is full, and a long one on a slow link would look stalled.
+        if time.monotonic() - started > _READ_SECONDS:
+            self._read_size = max(self._read_size // 4, _SMALLEST_READ)
+        else:
+            self._read_size = min(self._read_size * 2, READ_SIZE)
+        return data
 
     def close(self) -> None:
         if self._unit is not None:

@@ -47,3 +47,21 @@ def read_register(fd: int, request: int) -> int:
     import fcntl
 
     return int.from_bytes(fcntl.ioctl(fd, request, bytes(4)), sys.byteorder)
+
+
+def make_raw(fd: int) -> None:
+    """Stop a serial port from echoing, editing or acting on its bytes. Its speed is kept."""
+    if sys.platform == "win32":
+        raise SourceError(_NOT_ON_WINDOWS)
+    import termios
+
+    try:
+        _, _, control, _, *speeds, characters = termios.tcgetattr(fd)
+        # tty.setraw leaves on some translations of input, which would bias the bytes.
+        control &= ~(termios.CSIZE | termios.PARENB)
+        control |= termios.CS8 | termios.CREAD | termios.CLOCAL
+        characters[termios.VMIN], characters[termios.VTIME] = 1, 0
+        termios.tcsetattr(fd, termios.TCSANOW, [0, 0, control, 0, *speeds, characters])
+        termios.tcflush(fd, termios.TCIOFLUSH)  # what was edited already, and its echo
+    except termios.error as error:
+        raise OSError(*error.args) from error

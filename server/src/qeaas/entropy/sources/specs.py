@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from qeaas.entropy.interface import SourceError, SourceSettings
@@ -26,7 +27,7 @@ def sources_for(spec: str, settings: SourceSettings) -> list[Source]:
     if spec == "os":
         return []
     if spec == "auto":
-        return _find_quantis(settings)
+        return find_quantis(settings, lambda problem: log.warning("auto: %s", problem))
     if match := re.fullmatch(r"quantis:(usb|pci):([0-9]{1,3})", spec):
         from qeaas.entropy.quantis import DeviceType, Library
         from qeaas.entropy.sources.libquantis import QuantisSource
@@ -52,7 +53,7 @@ def _device(path: Path, settings: SourceSettings) -> Source:
     return DeviceSource(path, allow_raw=settings.min_entropy is not None)
 
 
-def _find_quantis(settings: SourceSettings) -> list[Source]:
+def find_quantis(settings: SourceSettings, warn: Callable[[str], None]) -> list[Source]:
     """Cards come first, and by their device file, which needs no library and shows each sensor."""
     from qeaas.entropy.quantis import DeviceType, Library, QuantisError
     from qeaas.entropy.sources.libquantis import QuantisSource
@@ -64,7 +65,7 @@ def _find_quantis(settings: SourceSettings) -> list[Source]:
         if settings.quantis_library is not None:
             raise
         if _usb_unit_attached():
-            log.warning("auto: a Quantis USB is attached, but %s", error)
+            warn(f"a Quantis USB is attached, but {error}")
         return cards
     kinds = [DeviceType.USB] if cards else list(DeviceType)
     return cards + [
