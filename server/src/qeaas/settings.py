@@ -128,6 +128,12 @@ class Settings:
     quantis_library: Path | None = _setting(None, "PATH", file_path, "the vendor's libQuantis")
     upstream_token_file: Path | None = _setting(None, "FILE", file_path, "token for qrng-api:URL")
     upstream_ca: Path | None = _setting(None, "FILE", file_path, "CA that signs qrng-api:URL")
+    upstream_cert: Path | None = _setting(None, "FILE", file_path, "PEM chain to show to it")
+    upstream_key: Path | None = _setting(None, "FILE", file_path, "its key, if not in that file")
+    upstream_type: str | None = _setting(
+        None, "NAME", str, "the upstream's entropy type that comes from its hardware"
+    )
+    upstream_allow_classical: bool = _switch("accept an upstream without ML-KEM, or with TLS 1.2")
     feed_kernel: bool = _switch("also feed the Linux kernel's pool, as rngd does")
     local_socket: Path | None = _setting(
         None, "PATH", file_path, "socket that gives direct entropy to local programs"

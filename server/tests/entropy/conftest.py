@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from qeaas.entropy import conditioner, discovery, feeds, pace, reader
-from qeaas.entropy.sources import specs
+from qeaas.entropy.sources import specs, upstream_link
 
 from .helpers import LABEL, FakeQuantis, Fifo, compile_library
 
@@ -20,6 +20,7 @@ def simulated_host(monkeypatch, tmp_path):
     monkeypatch.setattr(feeds, "FEED_SECONDS", 0.02)
     monkeypatch.setattr("qeaas.entropy.supply.WAIT_SECONDS", 60)
     monkeypatch.setattr("qeaas.entropy.relay._ANSWER_SECONDS", 60)
+    monkeypatch.setattr(upstream_link, "BACK_OFF", (0.001,) * 5)
     monkeypatch.setattr(specs, "_DEVICES", tmp_path)
     monkeypatch.setattr(specs, "_USB_DEVICES", tmp_path)
     monkeypatch.setattr("qeaas.entropy.quantis._LIBRARY_NAMES", ("libQuantis-absent.so",))

@@ -29,6 +29,10 @@ _SETTINGS = (
     "quantis_library",
     "upstream_token_file",
     "upstream_ca",
+    "upstream_cert",
+    "upstream_key",
+    "upstream_type",
+    "upstream_allow_classical",
     "allow_classical",
 )
 

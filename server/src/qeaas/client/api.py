@@ -31,6 +31,9 @@ class Client:
     URL says where and the credentials say who. Without credentials the server must show a
     certificate for `server_name` (default: the URL's host) from `ca` (default: the system's).
     `timeout` is for each request.
+
+    For other makers' HTTPS servers there are `api_key` (sent as X-API-KEY), a client `certificate`
+    with its `private_key` (PEM files, or one file for both), and `allow_tls12`.
     """
 
     def __init__(
@@ -43,6 +46,10 @@ class Client:
         server_name: str | None = None,
         allow_classical: bool = False,
         timeout: float = 10.0,
+        api_key: str | None = None,
+        certificate: Path | str | None = None,
+        private_key: Path | str | None = None,
+        allow_tls12: bool = False,
     ) -> None:
         if isinstance(credentials, str):
             credentials = Credentials.decode(credentials)
@@ -51,8 +58,19 @@ class Client:
         scheme, self._host, self._port, self._prefix = _split(url or "")
         self._server = f"{scheme}://{authority(self._host, self._port)}"
         self._datagram = scheme == "coaps"
-        if token is not None and self._datagram:
+        headers = {
+            "Authorization": token if token is None else f"Bearer {token}",
+            "X-API-KEY": api_key,
+        }
+        self._headers = [(name, value) for name, value in headers.items() if value is not None]
+        if self._headers and self._datagram:
             raise ClientError("A token works only over HTTPS.")
+        if (certificate or allow_tls12) and (credentials or self._datagram):
+            raise ClientError("A certificate file and TLS 1.2 are for HTTPS without credentials.")
+        if private_key and not certificate:
+            raise ClientError("A private key needs its certificate.")
+        if allow_tls12 and not allow_classical:
+            raise ClientError("TLS 1.2 has no ML-KEM, so it needs allow_classical too.")
         if credentials is None:
             self._context = contexts.for_host(
                 server_name or self._host,
@@ -60,6 +78,10 @@ class Client:
                 datagram=self._datagram,
                 allow_classical=allow_classical,
             )
+            if allow_tls12:
+                contexts.allow_tls12(self._context)
+            if certificate:
+                contexts.present(self._context, Path(certificate), Path(private_key or certificate))
         elif ca or server_name:
             raise ClientError("Credentials say whom to trust, so give no CA or name beside them.")
         elif credentials.mode is Mode.KEY and not self._datagram:
@@ -67,7 +89,6 @@ class Client:
         else:
             self._context = contexts.for_device(credentials, datagram=self._datagram)
         self._path = credentials.path if credentials else "mixed"
-        self._token = token
         self._timeout = timeout
         self._lock = threading.Lock()
         self._connection: CoapsConnection | HttpsConnection | None = None
@@ -141,7 +162,7 @@ class Client:
         connection = self._connection = self._connection or (
             CoapsConnection(*place)
             if self._datagram
-            else HttpsConnection(*place, self._token, deadline)
+            else HttpsConnection(*place, self._headers, deadline)
         )
         try:
             response = connection.request(method, target, body, deadline)

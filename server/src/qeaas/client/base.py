@@ -27,6 +27,14 @@ class ClientError(QeaasError):
     """The server cannot be reached, is not who it should be, or breaks the protocol."""
 
 
+class NoSecureConnection(ClientError):
+    """The handshake failed, for the reason in `failure`."""
+
+    def __init__(self, text: str, failure: TlsError) -> None:
+        super().__init__(text)
+        self.failure = failure
+
+
 class Refused(ClientError):
     """The server answered with an error. `status` is 503 for CoAP's 5.03."""
 
@@ -60,7 +68,7 @@ def asks_for_a_pause(response: Response) -> bool:
 def explain(server: str, error: TlsError) -> ClientError:
     advice = _ADVICE.get(error.cause)
     cause = f"{advice} ({error})" if advice else error
-    return ClientError(f"No secure connection to {server}: {cause}.")
+    return NoSecureConnection(f"No secure connection to {server}: {cause}.", error)
 
 
 def time_left(deadline: float) -> float:

@@ -12,6 +12,7 @@ from qeaas.client.base import ClientError
 from qeaas.credentials import GROUPS, Credentials
 from qeaas.modes import Mode
 from qeaas.tls import algorithms, binding
+from qeaas.tls.pem import UNUSABLE_PEM, present_pem
 
 
 def for_device(credentials: Credentials, *, datagram: bool = True) -> SSL.Context:
@@ -59,6 +60,24 @@ def for_host(name: str, ca: Path | None, *, datagram: bool, allow_classical: boo
     if not roots:
         _trust_the_system(context)
     return context
+
+
+def allow_tls12(context: SSL.Context) -> None:
+    """Only with forward secrecy and authenticated encryption, as TLS 1.3 always has."""
+    context.set_min_proto_version(SSL.TLS1_2_VERSION)
+    context.set_cipher_list(b"ECDHE+AESGCM:ECDHE+CHACHA20")
+
+
+def present(context: SSL.Context, certificate: Path, private_key: Path) -> None:
+    try:
+        present_pem(context, certificate.read_bytes(), private_key.read_bytes())
+    except OSError as error:
+        raise ClientError(f"Cannot read {error.filename}: {error.strerror}.") from None
+    except UNUSABLE_PEM:
+        raise ClientError(
+            f"Cannot use the client certificate: {certificate} must hold a PEM chain, and "
+            f"{private_key} its PEM key with no passphrase."
+        ) from None
 
 
 def _trust_the_system(context: SSL.Context) -> None:

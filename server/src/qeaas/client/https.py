@@ -11,16 +11,16 @@ from qeaas.client.base import ClientError, Response, time_left
 from qeaas.network import authority
 from qeaas.tls.channel import Channel
 
+Headers = list[tuple[str, str]]
+
 _LARGEST_REPLY = 1 << 22
 
 
 class HttpsConnection:
     def __init__(
-        self, host: str, port: int, context: SSL.Context, token: str | None, deadline: float
+        self, host: str, port: int, context: SSL.Context, headers: Headers, deadline: float
     ) -> None:
-        self._headers = [("Host", authority(host, port))]
-        if token is not None:
-            self._headers.append(("Authorization", f"Bearer {token}"))
+        self._headers = [("Host", authority(host, port)), *headers]
         self._channel = Channel(context, server=False)
         try:
             ipaddress.ip_address(host)

@@ -39,6 +39,10 @@ class SourceSettings:
     upstream_token: str | None = field(default=None, repr=False)
     upstream_ca: Path | None = None
     allow_classical: bool = False
+    """Towards upstreams: key exchange without ML-KEM, and TLS 1.2."""
+    upstream_cert: Path | None = None
+    upstream_key: Path | None = None
+    upstream_type: str | None = None
     had_hardware: bool = False
     """Whether the server had a source when it last ran, so that `auto` should find one."""
 
@@ -53,7 +57,10 @@ class SourceSettings:
             local_socket=settings.local_socket,
             upstream_token=read_text(token_file).strip() if token_file else None,
             upstream_ca=settings.upstream_ca,
-            allow_classical=settings.allow_classical,
+            allow_classical=settings.allow_classical or settings.upstream_allow_classical,
+            upstream_cert=settings.upstream_cert,
+            upstream_key=settings.upstream_key,
+            upstream_type=settings.upstream_type,
         )
 
 

@@ -4,9 +4,6 @@ import logging
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from cryptography import x509
-from cryptography.exceptions import UnsupportedAlgorithm
-from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.serialization import Encoding
 from OpenSSL import SSL
 
@@ -17,6 +14,7 @@ from qeaas.settings import Settings
 from qeaas.state import pki
 from qeaas.state.folder import State
 from qeaas.tls import algorithms, binding
+from qeaas.tls.pem import UNUSABLE_PEM, present_pem
 
 log = logging.getLogger(__name__)
 
@@ -70,8 +68,8 @@ class ServerContexts:
             self._present_own(context)
             return context
         try:
-            _present_pem(context, *self._operator_pem)
-        except (ValueError, TypeError, UnsupportedAlgorithm, SSL.Error):
+            present_pem(context, *self._operator_pem)
+        except UNUSABLE_PEM:
             raise QeaasError(
                 f"Cannot use {self._settings.https_cert} for HTTPS: it must be a PEM chain, and "
                 "--https-key its PEM key with no passphrase."
@@ -106,16 +104,6 @@ def _read(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise QeaasError(f"Cannot read {path} for HTTPS: {error.strerror}.") from None
-
-
-def _present_pem(context: SSL.Context, chain_pem: bytes, key_pem: bytes) -> None:
-    leaf, *intermediates = x509.load_pem_x509_certificates(chain_pem)
-    key = serialization.load_pem_private_key(key_pem, password=None)
-    context.use_certificate(leaf)
-    for certificate in intermediates:
-        context.add_extra_chain_cert(certificate)
-    binding.use_private_key(context, pki.export_key(key, Encoding.DER))
-    context.check_privatekey()
 
 
 def _make_cookie(connection: SSL.Connection) -> bytes:

@@ -24,9 +24,13 @@ class Alert(Enum):
     """What the other side said that it found wrong (RFC 8446 section 6.2)."""
 
     HANDSHAKE_FAILURE = 40
+    BAD_CERTIFICATE = 42
+    UNSUPPORTED_CERTIFICATE = 43
     CERTIFICATE_REVOKED = 44
+    CERTIFICATE_EXPIRED = 45
     UNKNOWN_CA = 48
     DECRYPT_ERROR = 51
+    PROTOCOL_VERSION = 70
     UNKNOWN_PSK_IDENTITY = 115
     CERTIFICATE_REQUIRED = 116
     OTHER = -1
