@@ -9,8 +9,8 @@ from pathlib import Path
 
 import aiocoap
 import pytest
-from entropy.helpers import Fifo
-from support.commands import LOOPBACK, PATIENCE, Server, eventually, fails
+from entropy.helpers import Fifo, compile_library
+from support.commands import LOOPBACK, PATIENCE, QEAAS, Server, eventually, fails
 from support.device import UdpDevice
 
 from qeaas.client import Client, Refused
@@ -105,6 +105,47 @@ def test_a_failed_source_stops_direct_entropy_until_it_recovers(hardware):
             fifo.produce = os.urandom
         eventually(lambda: device.get("/entropy/direct").code == aiocoap.CONTENT)
         eventually(lambda: passes() == [1.0])
+
+
+def test_health_gives_the_rate_the_estimate_and_what_was_tested(hardware):
+    server, _ = hardware
+    with server.https(timeout=PATIENCE) as client:
+        (source,) = client.health()["sources"]
+    assert source["bytes_per_second"] > 1000 < server.metric("source_raw_bytes_per_second")
+    assert source["estimated_entropy"] > source["claimed_entropy"] == 7
+    assert source["estimated_by"]
+    assert "processing" in source["tested"]
+
+
+def test_a_late_quantis_is_found_and_then_missed_until_the_operator_does_without(serve, tmp_path):
+    library = compile_library("fake_quantis.c", tmp_path)
+    plug = tmp_path / "plugged-in"
+
+    def start(source):
+        command = ("env", f"FAKE_QUANTIS_PLUG={plug}", *QEAAS)
+        return serve("--source", source, "--quantis-library", library, command=command)
+
+    def condition(server):
+        with server.https(timeout=PATIENCE) as client:
+            offer = json.loads(client.request("GET", "/v1/capabilities").body)["entropy"]
+            unasked = client.request("POST", "/v1/entropy", {"block_size": 32})
+            return client.health()["status"], offer["entropy_types"][0], unasked.status
+
+    server = start("auto")
+    assert condition(server) == ("ok", "mixed", 200)
+    plug.touch()
+    eventually(lambda: condition(server) == ("ok", "direct", 200))
+    server.stop()
+    plug.unlink()
+    for source, expected in (
+        ("auto", ("degraded", "direct", 503)),
+        ("auto", ("degraded", "direct", 503)),
+        ("os", ("ok", "mixed", 200)),
+        ("auto", ("ok", "mixed", 200)),
+    ):
+        server = start(source)
+        assert condition(server) == expected
+        server.stop()
 
 
 def test_workers_share_one_rate_replace_their_dead_and_stop_on_ctrl_c(serve, tmp_path):

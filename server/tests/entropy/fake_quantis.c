@@ -26,7 +26,12 @@ int fake_largest_read = 0;
 volatile int fake_stalled_type = 0;  // reads of this device type hang
 volatile int fake_stalled_open = 0;
 
-int QuantisCount(int type) { return type == PCI ? fake_pci_count : fake_usb_count; }
+// In another process, the units are there only while the file FAKE_QUANTIS_PLUG names is.
+int QuantisCount(int type) {
+  const char* plug = getenv("FAKE_QUANTIS_PLUG");
+  if (plug && access(plug, F_OK) != 0) return 0;
+  return type == PCI ? fake_pci_count : fake_usb_count;
+}
 
 // The real library crashes on a USB number that is just too high, and cannot query a USB unit
 // that is open.

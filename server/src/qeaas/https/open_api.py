@@ -29,10 +29,7 @@ def capabilities(health: Health) -> Reply:
 
 
 def healthtest(health: Health) -> Reply:
-    results = [
-        {**_test(source), "test_result": float(source.state == "healthy")}
-        for source in health.sources
-    ]
+    results = [{**_test(source), "test_result": float(source.in_use)} for source in health.sources]
     return json_reply({"test_result": results})
 
 

@@ -15,7 +15,7 @@ from qeaas.runtime import sockets
 from qeaas.runtime.signals import stop_event
 from qeaas.runtime.worker import Shared, Worker
 from qeaas.settings import Settings
-from qeaas.state.folder import LastServed
+from qeaas.state.folder import LastServed, State
 from qeaas.state.registry import StateError
 
 log = logging.getLogger(__name__)
@@ -46,7 +46,18 @@ async def _serve(settings: Settings, announce: Callable[[LastServed, Health], No
     stop = stop_event()
     shared = Shared.allocate(settings.workers)
     worker = Worker(settings, shared, row=0)
-    sources = SourceSettings.from_settings(settings)
+    last = worker.state.last_served()
+    sources = dataclasses.replace(
+        SourceSettings.from_settings(settings), had_hardware=bool(last and last.has_hardware)
+    )
+    served: LastServed | None = None
+
+    def on_found() -> None:
+        nonlocal served
+        if served and not served.has_hardware:  # it was plugged in after the start
+            served = dataclasses.replace(served, has_hardware=True)
+            _record(worker.state, served)
+
     async with contextlib.AsyncExitStack() as stack:
         stack.callback(worker.state.close)
         host = sockets.usable_address(settings.bind)
@@ -57,14 +68,14 @@ async def _serve(settings: Settings, announce: Callable[[LastServed, Health], No
         ports = udps[0].getsockname()[1], tcp.getsockname()[1]
 
         if settings.workers == 1:
-            supply = await stack.enter_async_context(open_supply(sources))
+            supply = await stack.enter_async_context(open_supply(sources, on_found))
             await stack.enter_async_context(worker.serving(supply, udps[0], tcp))
         elif sys.platform == "linux":
             from qeaas.runtime import processes
 
             path = sources.local_socket or _private_socket(stack)
             sources = dataclasses.replace(sources, local_socket=path)
-            supply = await stack.enter_async_context(open_supply(sources))
+            supply = await stack.enter_async_context(open_supply(sources, on_found))
             assignments = [
                 processes.Assignment(settings, shared, row, udp, tcp, path)
                 for row, udp in enumerate(udps)
@@ -72,13 +83,17 @@ async def _serve(settings: Settings, announce: Callable[[LastServed, Health], No
             await stack.enter_async_context(processes.running(assignments))
 
         served = LastServed(host, *ports, supply.health().has_hardware)
-        try:
-            worker.state.record_served(served)
-        except StateError as error:  # a full or read-only disk is no reason to stop serving
-            log.warning("%s", error)
-        with contextlib.suppress(OSError):  # nor is an output that nobody reads
+        _record(worker.state, served)
+        with contextlib.suppress(OSError):  # an output that nobody reads is no reason to stop
             announce(served, supply.health())
         await stop.wait()
+
+
+def _record(state: State, served: LastServed) -> None:
+    try:
+        state.record_served(served)
+    except StateError as error:  # a full or read-only disk is no reason to stop serving
+        log.warning("%s", error)
 
 
 def _private_socket(stack: contextlib.AsyncExitStack) -> Path:

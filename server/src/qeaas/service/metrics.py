@@ -100,9 +100,10 @@ def _source_lines(health: Health) -> Iterable[str]:
         ("source_entropy_bits", "gauge", "Latest estimate for a raw byte."),
         ("source_raw_bytes_total", "counter", "Raw bytes read."),
         ("source_failures_total", "counter", "Times quarantined."),
+        ("source_raw_bytes_per_second", "gauge", "The source's rate while it is waited for."),
     )
     readings = {
-        s.name: (s.state == "healthy", s.estimated_entropy, s.raw_bytes, s.failures)
+        s.name: (s.in_use, s.estimated_entropy, s.raw_bytes, s.failures, s.rate)
         for s in health.sources
     }
     for column, (name, kind, text) in enumerate(families):

@@ -122,6 +122,9 @@ class Routes:
                 "detail": source.detail,
                 "claimed_entropy": source.claimed_entropy,
                 "estimated_entropy": source.estimated_entropy,
+                "estimated_by": source.estimated_by,
+                "bytes_per_second": source.rate and round(source.rate, 1),
+                "tested": source.tested,
             }
             for source in health.sources
         ]
