@@ -184,3 +184,22 @@ def test_replies_fit_a_small_mtu_by_blocks(serve):
         assert pieces[0].opt.etag == pieces[1].opt.etag
     with Client(credentials=credentials) as client:
         assert len(client.fetch(3000)) == 3000
+
+
+@pytest.mark.parametrize("exponent", [0, 1])
+@pytest.mark.parametrize("target", ["/random_number/8", "/health", "/.well-known/core"])
+def test_the_blocks_of_a_reply_come_from_one_body(device, target, exponent):
+    def download():
+        blocks = [device.get(target, block2=(0, False, exponent))]
+        while blocks[-1].opt.block2.more:
+            device.get("/random_number/1", block2=(0, False, 0))  # another, left unfinished
+            blocks.append(device.get(target, block2=(len(blocks), False, exponent)))
+        assert len(blocks) > 1
+        assert len({block.opt.etag for block in blocks}) == 1
+        return b"".join(block.payload for block in blocks)
+
+    first, second = download(), download()
+    if "random" in target:
+        assert json.loads(first)["random_number"] != json.loads(second)["random_number"]
+    else:
+        assert first == second == device.get(target).payload

@@ -14,8 +14,6 @@ from support.rig import HERE
 import qeaas
 from qeaas.coap import transport
 from qeaas.entropy import SourceSettings, open_supply
-from qeaas.service.metrics import ROW_SIZE, Metrics
-from qeaas.service.rates import SLOTS, Rates
 from qeaas.service.routes import Routes
 from qeaas.settings import Settings
 
@@ -132,9 +130,8 @@ def test_aiocoap_asks_our_duplicate_filter_and_keeps_no_reply(rig, monkeypatch):
             delays.append(when - loop.time()) or call_at(when, *rest, **options)
         )
         async with open_supply(SourceSettings(sources=("os",))) as supply:
-            settings, metrics = Settings(), Metrics([0.0] * ROW_SIZE, 0)
-            routes = Routes(settings, supply, Rates([0.0] * SLOTS, b"salt"), metrics)
-            rig.server = transport.Transport(settings, rig.contexts, rig.gate, routes).dtls
+            routes = Routes(supply, rig.gate.usage)
+            rig.server = transport.Transport(Settings(), rig.contexts, rig.gate, routes).dtls
             device = rig.connect(credentials)
             device.take(rig.send(device.seal(coap()), HERE))
             for _ in range(10):

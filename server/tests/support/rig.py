@@ -5,7 +5,9 @@ import time
 from qeaas.dtls.server import DtlsServer
 from qeaas.service.gate import Gate
 from qeaas.service.metrics import ROW_SIZE, Metrics
+from qeaas.service.rates import SLOTS, Rates
 from qeaas.service.server_contexts import ServerContexts
+from qeaas.service.usage import Usage
 from qeaas.settings import Settings
 from qeaas.state.folder import State
 
@@ -20,7 +22,8 @@ class Rig:
         settings = Settings(state=folder, **options)
         self.folder = folder
         self.state = State(folder, settings.ca_algorithm)
-        self.gate = Gate(settings, self.state, Metrics([0.0] * ROW_SIZE, 0))
+        usage = Usage(settings, Rates([0.0] * SLOTS, b"salt"), Metrics([0.0] * ROW_SIZE, 0))
+        self.gate = Gate(settings, self.state, usage)
         self.contexts = ServerContexts(settings, self.state, self.gate)
         self.server = DtlsServer(settings, self.contexts, self.gate, self._echo)
         self.table = self.server.table

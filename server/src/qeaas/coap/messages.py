@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 import aiocoap  # type: ignore[import-untyped]
 
-from qeaas.service.gate import Caller
+from qeaas.service.callers import Caller
 from qeaas.service.routes import (
     JSON,
     MAX_BYTES,
@@ -44,6 +44,9 @@ _LENGTHS = {
 _SUPPRESS_ALL = 26  # RFC 7967, which is how aiocoap is told to send nothing
 _NO_PROXY = "this server forwards nothing"
 
+Unfinished = dict[tuple[str, ...], Reply]
+"""By path, a connection's replies that have blocks left, which must all be cut from one body."""
+
 
 def decode(data: bytes, remote: object) -> Any:
     """Give the message, or None for a format error, some of which aiocoap lets through."""
@@ -70,8 +73,11 @@ class Site:
     async def render_to_pipe(self, pipe: Any) -> None:
         started = time.monotonic()
         request = pipe.request
+        self._routes.usage.seen(request.remote.caller)
         try:
-            reply, response = await self._render(request.remote.caller, request)
+            reply, response = await self._render(
+                request.remote.caller, request, request.remote.unfinished
+            )
         except ErrorReply as error:
             reply = error.reply
             response = self._error(request, reply)
@@ -88,7 +94,9 @@ class Site:
             response.opt.no_response = _SUPPRESS_ALL  # rejected, not answered (section 5.4.1)
         return response
 
-    async def _render(self, caller: Caller, request: Any) -> tuple[Reply, Any]:
+    async def _render(
+        self, caller: Caller, request: Any, unfinished: Unfinished
+    ) -> tuple[Reply, Any]:
         options = _options(request)
         if len(request.payload) > LARGEST_REQUEST:
             raise ErrorReply(413, f"a request may carry {LARGEST_REQUEST} bytes")
@@ -107,10 +115,12 @@ class Site:
             _check_accept(options, OCTETS)
             total = requested_bytes(query)
             count = min(size, _remaining(total, start))
-            reply = Reply(await self._routes.draw(caller, path[1], count), OCTETS)
+            reply = Reply(await self._routes.draw(caller, path[1], count, first=not start), OCTETS)
             payload = reply.body
         else:
-            if path == [".well-known", "core"]:
+            if start and method == "GET" and tuple(path) in unfinished:
+                reply = unfinished[tuple(path)]
+            elif path == [".well-known", "core"]:
                 require(method, "GET")
                 reply = _discovery()
             else:
@@ -118,6 +128,10 @@ class Site:
             _check_accept(options, reply.content_type)
             total = len(reply.body)
             payload = reply.body[start : start + min(size, _remaining(total, start))]
+            if start + size < total:
+                unfinished[tuple(path)] = reply
+            else:
+                unfinished.pop(tuple(path), None)
 
         response = aiocoap.Message(code=aiocoap.CONTENT, payload=payload)
         response.opt.content_format = _FORMATS[reply.content_type]

@@ -2,14 +2,14 @@
 
 import logging
 import time
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import aiocoap  # type: ignore[import-untyped]
 from aiocoap.messagemanager import MessageManager  # type: ignore[import-untyped]
 from aiocoap.tokenmanager import TokenManager  # type: ignore[import-untyped]
 
-from qeaas.coap.messages import Site, decode
+from qeaas.coap.messages import Site, Unfinished, decode
 from qeaas.dtls.peer import Peer
 from qeaas.dtls.server import DtlsServer
 from qeaas.service.gate import Gate
@@ -21,6 +21,13 @@ _CON_HEADER, _RESET_HEADER = 0x4, b"\x70\x00"
 
 _Replies = dict[bytes, tuple[float, bytes | None]]
 """One connection's recent requests, each with when it came and, once made, its reply."""
+
+
+class _Memory(NamedTuple):
+    """What is kept for one connection."""
+
+    replies: _Replies
+    unfinished: Unfinished
 
 
 class _Tuning(aiocoap.TransportTuning):  # type: ignore[misc]
@@ -39,12 +46,12 @@ class _Messages(MessageManager):  # type: ignore[misc]
 class _Remote:
     """aiocoap's endpoint address, made for one request so that the reply finds its way back."""
 
-    __slots__ = ("caller", "peer", "replies", "request")
+    __slots__ = ("caller", "peer", "replies", "request", "unfinished")
     is_multicast = is_multicast_locally = False
 
-    def __init__(self, peer: Peer, request: bytes, replies: _Replies) -> None:
+    def __init__(self, peer: Peer, request: bytes, memory: _Memory) -> None:
         self.peer = peer
-        self.replies = replies
+        self.replies, self.unfinished = memory
         self.caller = peer.caller
         self.request = request
 
@@ -59,7 +66,7 @@ class Transport:
         self, settings: Settings, contexts: ServerContexts, gate: Gate, routes: Routes
     ) -> None:
         self.dtls = DtlsServer(settings, contexts, gate, self._deliver)
-        self._replies: WeakKeyDictionary[Peer, _Replies] = WeakKeyDictionary()
+        self._memories: WeakKeyDictionary[Peer, _Memory] = WeakKeyDictionary()
         self._max_duplicates = settings.max_duplicates
         self._tuning = _Tuning()
         self._lifetime = self._tuning.EXCHANGE_LIFETIME
@@ -82,12 +89,14 @@ class Transport:
     def _deliver(self, peer: Peer, data: bytes) -> None:
         """Take a message. Only the very same bytes count as a duplicate (RFC 7252 4.5)."""
         now = time.monotonic()
-        replies = self._replies.setdefault(peer, {})
+        if (memory := self._memories.get(peer)) is None:
+            memory = self._memories[peer] = _Memory({}, {})
+        replies = memory.replies
         if (seen := replies.get(data)) and now - seen[0] < self._lifetime:
             if seen[1] is not None:
                 self.dtls.send(peer, seen[1])
             return
-        message = decode(data, _Remote(peer, data, replies))
+        message = decode(data, _Remote(peer, data, memory))
         if message is None or not message.code.is_request():
             if len(data) >= 4 and data[0] >> 4 == _CON_HEADER:  # sections 4.2 and 4.3
                 self.dtls.send(peer, _RESET_HEADER + data[2:4])

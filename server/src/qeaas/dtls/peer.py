@@ -5,7 +5,8 @@ from OpenSSL import SSL
 from qeaas.dtls import states
 from qeaas.dtls.flights import Flights, Send
 from qeaas.dtls.states import PeerEvent, PeerState
-from qeaas.service.gate import Attempt, Caller, Gate, NotAdmitted
+from qeaas.service.callers import Caller
+from qeaas.service.gate import Attempt, Gate, NotAdmitted
 from qeaas.service.metrics import Result
 from qeaas.tls import records
 from qeaas.tls.causes import TlsError
@@ -25,6 +26,7 @@ class Peer:
         "_gate",
         "_received",
         "_sent",
+        "_unasked",
         "attempt",
         "caller",
         "channel",
@@ -58,6 +60,7 @@ class Peer:
         self._gate = gate
         self._flights = Flights(self.channel, mtu, send)
         self._sent = self._received = 0
+        self._unasked = False  # it is admitted, has sent no message, and is not yet counted
 
     def take_plaintext(self, record: bytes, hello: Hello | None, now: float) -> None:
         if self.state not in states.HALF_OPEN:
@@ -87,6 +90,8 @@ class Peer:
             if latest:
                 self._flights.credit(record)
             messages = self._handshake(record, None, now, answer=latest)
+        if messages:
+            self._unasked = False
         if self.state in states.OPEN and self.channel.closed:  # by close_notify
             self.drop()
         elif messages:
@@ -129,6 +134,12 @@ class Peer:
                 self._gate.report(self.attempt, failure)
                 self.close()
 
+    def count_if_unasked(self) -> None:
+        """A peer that asks for nothing has taken its refill from the handshake's exporter."""
+        if self._unasked:
+            self._unasked = False
+            self._gate.usage.refilled_by_handshake(self.caller)
+
     def abandon(self, result: Result, reason: str) -> None:
         """Give up a handshake without a word to the peer."""
         if self.state in states.HANDSHAKING:
@@ -142,6 +153,7 @@ class Peer:
         self.drop()
 
     def drop(self) -> None:
+        self.count_if_unasked()
         self._move(PeerEvent.ENDED)
 
     def _handshake(
@@ -188,6 +200,7 @@ class Peer:
     def _admit(self, now: float) -> None:
         self.caller = self._gate.admit(self.attempt, self.channel.connection)
         self.heard_at = now
+        self._unasked = True
         self._flights.forget()
         anonymous = self.caller.anonymous
         self._move(PeerEvent.ADMITTED_ANONYMOUS if anonymous else PeerEvent.ADMITTED_ENROLLED)

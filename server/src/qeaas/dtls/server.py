@@ -9,7 +9,7 @@ from qeaas.dtls.peer import Peer
 from qeaas.dtls.states import PeerState
 from qeaas.dtls.table import PeerTable
 from qeaas.network import Address
-from qeaas.service.gate import Attempt, Gate, NotAdmitted
+from qeaas.service.gate import Attempt, Gate, NotAdmitted, OverRate
 from qeaas.service.metrics import Result
 from qeaas.service.server_contexts import ServerContexts
 from qeaas.settings import Settings
@@ -20,6 +20,9 @@ from qeaas.tls.hello import Hello, inspect
 _PEERS_AT_AN_ADDRESS = 4
 # For each key identity, and for all hellos with none. So a flood is shed before it costs much.
 _HELLOS_A_BATCH = 32
+_REQUEST_PATIENCE = 3.0  # seconds after Finished, in which a lost first request is sent again
+_SHORT_WAIT = 2  # seconds, which a device sits out by repeating its hello
+_ACCESS_DENIED = 49  # RFC 8446 section 6.2
 
 
 class DtlsServer:
@@ -39,6 +42,7 @@ class DtlsServer:
         self._deliver = deliver
         self._queue_size = settings.max_handshakes // 2
         self._hellos: Counter[bytes | None] = Counter()
+        self._counted_until = 0.0
 
     def start_batch(self) -> None:
         """To be called before each run of datagrams that were waiting together."""
@@ -77,6 +81,7 @@ class DtlsServer:
                 peer.retransmit_if_due()
                 self.table.refile(peer)
         self._trim_handshakes()
+        self._count_unasked(now - _REQUEST_PATIENCE)
         for queue in (self.table.anonymous, self.table.enrolled):
             while (
                 queue and now - (peer := next(iter(queue))).heard_at > self._settings.idle_timeout
@@ -92,6 +97,16 @@ class DtlsServer:
     def close_all(self) -> None:
         for peer in self.table.open():
             self._close(peer)
+
+    def _count_unasked(self, until: float) -> None:
+        """For devices that keep their connection, or whose close_notify was lost."""
+        for queue in (self.table.anonymous, self.table.enrolled):
+            for peer in reversed(queue):
+                if peer.heard_at < self._counted_until:
+                    break
+                if peer.heard_at < until:
+                    peer.count_if_unasked()
+        self._counted_until = until
 
     def _greet(self, attempt: Attempt, record: bytes, hello: Hello, send: Send) -> None:
         if not self._screen(attempt, record, hello, send):
@@ -121,10 +136,11 @@ class DtlsServer:
             return False
         if hello.identity is not None:
             self._gate.claim_key(attempt, hello.identity)
+            self._gate.pace(attempt)
         if failure := attempt.failure:
             self._gate.refuse(attempt, failure)
-            if failure.result is not Result.ERROR:  # then it should try again, not give up
-                send(records.fatal_alert(Alert.UNKNOWN_PSK_IDENTITY.value, record))
+            if alert := _alert_for(failure):
+                send(records.fatal_alert(alert, record))
         return failure is None
 
     def _pass_plaintext(self, peer: Peer, record: bytes, hello: Hello | None, now: float) -> None:
@@ -178,3 +194,10 @@ class DtlsServer:
     def _close(self, peer: Peer) -> None:
         peer.close()
         self.table.refile(peer)
+
+
+def _alert_for(failure: NotAdmitted) -> int | None:
+    """None if the device should send its hello again, and not give up."""
+    if isinstance(failure, OverRate):
+        return _ACCESS_DENIED if failure.wait > _SHORT_WAIT else None
+    return None if failure.result is Result.ERROR else Alert.UNKNOWN_PSK_IDENTITY.value

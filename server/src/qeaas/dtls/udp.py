@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import ipaddress
 import socket
 import sys
 import time
@@ -14,6 +15,7 @@ _LARGEST_DATAGRAM = 4096
 _ROOM = _LARGEST_DATAGRAM + 1  # so that one that was cut shows by its length
 _ANCILLARY_SPACE = 64
 _BATCH = 256
+_IN6_PKTINFO_SIZE = 20
 
 Origin = tuple[Address, list[Any]]
 """Who sent a datagram, and the ancillary data that says at which of our addresses it came."""
@@ -51,7 +53,7 @@ class UdpEndpoint:
     def _receive(self) -> tuple[bytes, Origin]:
         if sys.platform == "linux":
             data, local, _, address = self._socket.recvmsg(_ROOM, _ANCILLARY_SPACE)
-            return data, (address, local)
+            return data, (address, [(*entry[:2], _source_only(entry[2])) for entry in local])
         data, address = self._socket.recvfrom(_ROOM)
         return data, (address, [])
 
@@ -64,3 +66,15 @@ class UdpEndpoint:
                 self._socket.sendto(datagram, address)
         except OSError:
             pass  # a full buffer or a lost route is packet loss, from which the peer recovers
+
+
+@functools.lru_cache(maxsize=64)
+def _source_only(info: bytes) -> bytes:
+    """Clear the interface in a packet's information: the route back may leave by another.
+
+    A link-local address means something only on its own interface, so that one stays.
+    """
+    if len(info) == _IN6_PKTINFO_SIZE:  # the address, then the interface
+        local = ipaddress.IPv6Address(info[:16])
+        return info if (local.ipv4_mapped or local).is_link_local else info[:16] + bytes(4)
+    return info if ipaddress.IPv4Address(info[4:8]).is_link_local else bytes(4) + info[4:]

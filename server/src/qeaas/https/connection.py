@@ -8,7 +8,8 @@ import h11
 from OpenSSL import SSL
 
 from qeaas.https import requests
-from qeaas.service.gate import Attempt, Caller, Gate, NotAdmitted
+from qeaas.service.callers import Caller
+from qeaas.service.gate import Attempt, Gate, NotAdmitted
 from qeaas.service.metrics import Result
 from qeaas.service.routes import ErrorReply, Reply, Routes
 from qeaas.settings import Settings

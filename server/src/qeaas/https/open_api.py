@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from qeaas.credentials import PATHS
 from qeaas.entropy import MAX_DIRECT, Health, SourceHealth
-from qeaas.service.gate import Caller
+from qeaas.service.callers import Caller
 from qeaas.service.routes import MAX_BYTES, ErrorReply, Reply, Routes, json_reply
 
 MAX_BLOCKS = MAX_DIRECT // MAX_BYTES

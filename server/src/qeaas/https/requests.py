@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 import h11
 
 from qeaas.https import open_api
-from qeaas.service.gate import Caller
+from qeaas.service.callers import Caller
 from qeaas.service.routes import ErrorReply, Reply, Routes, json_reply, require
 
 UNAUTHORIZED = "send a token from `qeaas token` as Authorization: Bearer or as X-API-KEY"

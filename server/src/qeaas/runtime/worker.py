@@ -21,6 +21,7 @@ from qeaas.service.metrics import ROW_SIZE, Metrics
 from qeaas.service.rates import SLOTS, Rates
 from qeaas.service.routes import Routes
 from qeaas.service.server_contexts import ServerContexts
+from qeaas.service.usage import Usage
 from qeaas.settings import Settings
 from qeaas.state.folder import State
 
@@ -48,16 +49,16 @@ class Worker:
     def __init__(self, settings: Settings, shared: Shared, row: int) -> None:
         self.state = State(settings.state, settings.ca_algorithm, _LOCK_PATIENCE)
         self._settings = settings
-        self._rates = Rates(shared.rates, shared.salt)
         self._metrics = Metrics(shared.metrics, row)
-        self._gate = Gate(settings, self.state, self._metrics)
+        self._usage = Usage(settings, Rates(shared.rates, shared.salt), self._metrics)
+        self._gate = Gate(settings, self.state, self._usage)
         self._contexts = ServerContexts(settings, self.state, self._gate)
 
     @contextlib.asynccontextmanager
     async def serving(
         self, supply: Supply, udp: socket.socket, tcp: socket.socket
     ) -> AsyncIterator[None]:
-        routes = Routes(self._settings, supply, self._rates, self._metrics)
+        routes = Routes(supply, self._usage)
         self._dtls = Transport(self._settings, self._contexts, self._gate, routes).dtls
         self._https = Listener(self._settings, self._contexts, self._gate, routes)
         await self._https.start(tcp)

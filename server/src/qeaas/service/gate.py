@@ -5,7 +5,6 @@ import logging
 import secrets
 import time
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from cryptography import x509
 from OpenSSL import SSL
@@ -14,7 +13,9 @@ from qeaas.credentials import SECRET_BYTES
 from qeaas.logs import ThrottledLog
 from qeaas.modes import Mode
 from qeaas.network import Address, authority, subscriber
-from qeaas.service.metrics import Metrics, Result
+from qeaas.service.callers import OPERATOR, Caller
+from qeaas.service.metrics import Result
+from qeaas.service.usage import Usage
 from qeaas.settings import Settings
 from qeaas.state import pki
 from qeaas.state.enrolment import hash_token
@@ -42,23 +43,20 @@ _FAULTS: dict[Fault, tuple[Result, str | None]] = {
 class NotAdmitted(Exception):
     """`result` is for programs and the metrics, and the text is for the log."""
 
-    def __init__(self, result: Result, reason: str) -> None:
+    def __init__(self, result: Result, reason: str, device: Device | None = None) -> None:
         super().__init__(reason)
         self.result = result
+        self.device = device
 
 
-class Caller(NamedTuple):
-    """Who has been admitted. Its rate is kept under `account`; the operator has none."""
+class OverRate(NotAdmitted):
+    """`wait` is in seconds."""
 
-    account: str | None
-    device: Device | None = None
-
-    @property
-    def anonymous(self) -> bool:
-        return self.account is not None and self.device is None
-
-
-OPERATOR = Caller(None)
+    def __init__(self, rate: int, wait: int) -> None:
+        super().__init__(
+            Result.RATE_LIMITED, f"its refills are over {rate} bytes a second (--rate)"
+        )
+        self.wait = wait
 
 
 @dataclass(slots=True)
@@ -77,10 +75,11 @@ class Attempt:
 
 
 class Gate:
-    def __init__(self, settings: Settings, state: State, metrics: Metrics) -> None:
+    def __init__(self, settings: Settings, state: State, usage: Usage) -> None:
+        self.usage = usage
         self._settings = settings
         self._state = state
-        self._metrics = metrics
+        self._metrics = usage.metrics
         self.warnings = ThrottledLog(log)
 
     def claim_key(self, attempt: Attempt, identity: bytes) -> bytes:
@@ -98,6 +97,14 @@ class Gate:
                 attempt.key = device.key
         return attempt.key or secrets.token_bytes(SECRET_BYTES)
 
+    def pace(self, attempt: Attempt) -> None:
+        """Fail a first hello that is over its rate: its answer would be a refill already.
+
+        Nothing is charged before Finished, so a replayed hello uses up nobody's rate.
+        """
+        if (caller := attempt.caller) and (wait := self.usage.handshake_wait(caller)):
+            attempt.failure = OverRate(self.usage.rate(caller), wait)
+
     def claim_certificate(self, attempt: Attempt, certificate: x509.Certificate) -> bool:
         attempt.mode = Mode.MUTUAL
         return self._claim(attempt, Mode.MUTUAL, pki.fingerprint(certificate)) is not None
@@ -110,10 +117,12 @@ class Gate:
             raise NotAdmitted(Result.WRONG_KEY, "it offered a key and did not use it")
         if not (self._settings.allow_classical or is_post_quantum(connection.get_group_name())):
             raise NotAdmitted(Result.CLASSICAL, _NEEDS_ML_KEM)
-        caller = attempt.caller or Caller(f"address {subscriber(attempt.address[0])}")
+        address = attempt.address
+        caller = attempt.caller or Caller(f"address {subscriber(address[0])}", None, address)
         # Over HTTPS a token may still come with each request.
         if caller.anonymous and attempt.protocol == "coaps" and not self._settings.allow_anonymous:
             raise NotAdmitted(Result.ANONYMOUS, _NEEDS_ENROLMENT)
+        self.usage.seen(caller)
         self._metrics.add("handshakes_total", attempt.protocol, attempt.mode, Result.OK)
         elapsed = time.monotonic() - attempt.started
         self._metrics.observe("handshake_seconds", attempt.protocol, seconds=elapsed)
@@ -127,10 +136,12 @@ class Gate:
             if caller.anonymous and not self._settings.allow_anonymous:
                 raise NotAdmitted(Result.ANONYMOUS, "it sent no token (see qeaas token)")
             self.confirm(caller)
-            return caller
-        if hmac.compare_digest(token, self._state.operator_token.encode()):
-            return OPERATOR
-        return _caller_of(self._enrolled(Mode.TOKEN, hash_token(token)))
+        elif hmac.compare_digest(token, self._state.operator_token.encode()):
+            caller = OPERATOR
+        else:
+            caller = _caller_of(self._enrolled(Mode.TOKEN, hash_token(token)), caller.address)
+        self.usage.seen(caller)
+        return caller
 
     def confirm(self, caller: Caller | None) -> None:
         """Raise `NotAdmitted` if it has been revoked or replaced since it claimed its name."""
@@ -146,6 +157,8 @@ class Gate:
         self.report(attempt, failure)
 
     def report(self, attempt: Attempt, failure: NotAdmitted) -> None:
+        device = failure.device or (attempt.caller.device if attempt.caller else None)
+        self.usage.refused(device, failure.result, str(failure))
         self.warnings.warning(failure.result, "Refused %s: %s", _describe(attempt), str(failure))
 
     def _claim(self, attempt: Attempt, mode: Mode, identity: str) -> Device | None:
@@ -154,7 +167,7 @@ class Gate:
         except NotAdmitted as failure:
             attempt.failure = failure.with_traceback(None)
             return None
-        attempt.caller = _caller_of(device)
+        attempt.caller = _caller_of(device, attempt.address)
         return device
 
     def _enrolled(self, mode: Mode, identity: str) -> Device:
@@ -166,12 +179,12 @@ class Gate:
             what = {Mode.KEY: f"key identity {identity[:16]!a}", Mode.MUTUAL: "certificate"}
             raise NotAdmitted(Result.UNKNOWN, f"its {what.get(mode, 'token')} is not enrolled here")
         if device.revoked is not None:
-            raise NotAdmitted(Result.REVOKED, f"{device.name!r} is revoked")
+            raise NotAdmitted(Result.REVOKED, f"{device.name!r} is revoked", device)
         return device
 
 
-def _caller_of(device: Device) -> Caller:
-    return Caller(f"device {device.name}", device)
+def _caller_of(device: Device, address: Address) -> Caller:
+    return Caller(f"device {device.name}", device, address)
 
 
 def _translate(error: TlsError) -> NotAdmitted:

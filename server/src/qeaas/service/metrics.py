@@ -10,7 +10,7 @@ from qeaas.entropy import Health
 from qeaas.modes import HANDSHAKE_MODES
 
 PROTOCOLS = ("coaps", "https")
-STATUSES = (200, 400, 401, 402, 404, 405, 406, 408, 413, 422, 429, 431, 500, 501, 503, 505)
+STATUSES = (200, 400, 401, 402, 403, 404, 405, 406, 408, 413, 422, 429, 431, 500, 501, 503, 505)
 _BOUNDS = (0.0001, 0.0005, 0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0)
 
 
@@ -26,12 +26,17 @@ class Result(StrEnum):
     BAD_CERTIFICATE = auto()
     TIMEOUT = auto()
     OVERLOAD = auto()
+    RATE_LIMITED = auto()
     ERROR = auto()
 
+
+REFUSALS = (*(result for result in Result if result is not Result.OK), "forbidden", "unavailable")
 
 _Labels = dict[str, Iterable[object]]
 _FAMILIES: dict[str, tuple[str, str, _Labels]] = {
     "entropy_bytes_total": ("counter", "Entropy served.", {"path": PATHS}),
+    "refills_total": ("counter", "Times entropy was served.", {"kind": ("handshake", "request")}),
+    "refusals_total": ("counter", "Handshakes and requests refused.", {"reason": REFUSALS}),
     "handshakes_total": (
         "counter",
         "Handshakes, by how they ended.",
@@ -77,6 +82,10 @@ class Metrics:
         first = self._cells[series]
         self._table[first + bisect.bisect_left(_BOUNDS, seconds)] += 1
         self._table[first + _HISTOGRAM_CELLS - 1] += seconds
+
+    def total(self, *series: object) -> int:
+        """Add up a counter or a gauge over all workers."""
+        return int(sum(self._table[_CELLS[series] :: ROW_SIZE]))
 
     def render(self, health: Health) -> str:
         totals = [sum(self._table[cell::ROW_SIZE]) for cell in range(ROW_SIZE)]

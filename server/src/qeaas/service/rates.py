@@ -6,7 +6,7 @@ from collections.abc import MutableSequence
 
 from qeaas.settings import BURST_SECONDS
 
-SLOTS = 1 << 18
+SLOTS = 1 << 19
 
 
 class Rates:
@@ -26,8 +26,13 @@ class Rates:
 
     def charge(self, slot: int, seconds: float, now: float) -> int:
         """Add `seconds` of debt and give 0, or give the seconds to wait and add nothing."""
-        paid_at = max(self._slots[slot], now)
-        if paid_at - now >= BURST_SECONDS:
-            return math.floor(paid_at - now - BURST_SECONDS) + 1
-        self._slots[slot] = paid_at + seconds
-        return 0
+        if not (wait := self.wait(slot, now)):
+            self.owe(slot, seconds, now)
+        return wait
+
+    def wait(self, slot: int, now: float) -> int:
+        excess = self._slots[slot] - now - BURST_SECONDS
+        return math.floor(excess) + 1 if excess >= 0 else 0
+
+    def owe(self, slot: int, seconds: float, now: float) -> None:
+        self._slots[slot] = max(self._slots[slot], now) + seconds

@@ -7,16 +7,15 @@ from typing import NamedTuple
 
 from qeaas import __version__
 from qeaas.entropy import Supply, Unavailable
-from qeaas.service.gate import Caller
-from qeaas.service.metrics import Metrics
-from qeaas.service.rates import Rates
-from qeaas.settings import Settings, whole_number
+from qeaas.service.callers import Caller
+from qeaas.service.metrics import Result
+from qeaas.service.usage import Usage
+from qeaas.settings import whole_number
 
 MAX_BYTES = 1024
 DEFAULT_BYTES = 32
 OCTETS, JSON, TEXT = "application/octet-stream", "application/json", "text/plain; charset=utf-8"
 
-_SMALLEST_CHARGE = 32  # so that tiny requests are not nearly free
 _ENTROPY_COUNT = whole_number(1, MAX_BYTES)
 _NUMBER_COUNT = whole_number(1, 8)
 
@@ -57,11 +56,10 @@ def requested_bytes(query: Sequence[str]) -> int:
 
 
 class Routes:
-    def __init__(self, settings: Settings, supply: Supply, rates: Rates, metrics: Metrics) -> None:
+    def __init__(self, supply: Supply, usage: Usage) -> None:
         self.supply = supply
-        self.metrics = metrics
-        self._settings = settings
-        self._rates = rates
+        self.usage = usage
+        self.metrics = usage.metrics
 
     async def answer(
         self, caller: Caller, method: str, path: Sequence[str], query: Sequence[str]
@@ -78,9 +76,12 @@ class Routes:
                 return self._health()
         raise ErrorReply(404, "no such route; try /entropy/mixed?n=32")
 
-    async def draw(self, caller: Caller, origin: str, count: int) -> bytes:
-        """The one way by which entropy leaves for a client."""
-        self._charge(caller, count)
+    async def draw(self, caller: Caller, origin: str, count: int, *, first: bool = True) -> bytes:
+        """The one way by which a request gets entropy. A refill's later blocks are not `first`."""
+        if wait := self.usage.charge(caller, count):
+            text = f"over {self.usage.rate(caller)} bytes a second; try again in {wait} s"
+            self.usage.refused(caller.device, Result.RATE_LIMITED, text)
+            raise ErrorReply(429, text, wait)
         try:
             data = (
                 await self.supply.direct(count) if origin == "direct" else self.supply.mixed(count)
@@ -88,21 +89,16 @@ class Routes:
         except Unavailable as error:
             fitted = self.supply.health().has_hardware
             text = str(error) if fitted else "this server has no quantum source; use the mixed path"
+            self.usage.refused(caller.device, "unavailable", text)
             raise ErrorReply(503, text, error.retry_after) from None
-        self.metrics.add("entropy_bytes_total", origin, amount=count)
+        self.usage.served(caller, origin, count)
+        if first:
+            self.usage.refilled(caller, "request")
         return data
 
     def record(self, protocol: str, reply: Reply, started: float) -> None:
         self.metrics.add("requests_total", protocol, reply.status)
         self.metrics.observe("request_seconds", protocol, seconds=time.monotonic() - started)
-
-    def _charge(self, caller: Caller, count: int) -> None:
-        rate = self._settings.anonymous_rate if caller.anonymous else self._settings.rate
-        if rate and caller.account is not None:
-            slot = self._rates.slot(caller.account)
-            seconds = max(count, _SMALLEST_CHARGE) / rate
-            if wait := self._rates.charge(slot, seconds, time.monotonic()):
-                raise ErrorReply(429, f"over {rate} bytes a second; try again in {wait} s", wait)
 
     async def _random_number(self, caller: Caller, text: str) -> Reply:
         try:

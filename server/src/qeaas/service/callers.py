@@ -1,0 +1,21 @@
+"""Who has been admitted."""
+
+from typing import NamedTuple
+
+from qeaas.network import Address
+from qeaas.state.registry import Device
+
+
+class Caller(NamedTuple):
+    """Its rate is kept under `account`; the operator has none."""
+
+    account: str | None
+    device: Device | None = None
+    address: Address = ()
+
+    @property
+    def anonymous(self) -> bool:
+        return self.account is not None and self.device is None
+
+
+OPERATOR = Caller(None)

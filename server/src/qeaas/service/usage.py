@@ -1,0 +1,109 @@
+"""What each caller has had and has been refused: its rate, the metrics and its activity."""
+
+import time
+from dataclasses import dataclass
+
+from qeaas.network import Address
+from qeaas.service.callers import Caller
+from qeaas.service.metrics import Metrics
+from qeaas.service.rates import Rates
+from qeaas.settings import Settings
+from qeaas.state.registry import Device
+
+HANDSHAKE_BYTES = 32
+"""What a device takes from a handshake's exporter, in a refill of one round trip."""
+
+_SMALLEST_CHARGE = 32  # so that tiny requests are not nearly free
+
+
+@dataclass(slots=True)
+class RecentUse:
+    """One device's activity since it was last written to the registry."""
+
+    seen_at: float | None = None
+    address: Address = ()
+    refills: int = 0
+    direct_bytes: int = 0
+    mixed_bytes: int = 0
+    refused_at: float | None = None
+    refusal: str | None = None
+
+
+class Usage:
+    """Only counts in memory, so that no request waits for a disk."""
+
+    def __init__(self, settings: Settings, rates: Rates, metrics: Metrics) -> None:
+        self.metrics = metrics
+        self._settings = settings
+        self._rates = rates
+        self._tallies: dict[str, RecentUse] = {}
+
+    def rate(self, caller: Caller) -> int:
+        """Give its bytes a second, or 0 if it has no limit."""
+        if caller.account is None:
+            return 0
+        return self._settings.anonymous_rate if caller.anonymous else self._settings.rate
+
+    def charge(self, caller: Caller, count: int) -> int:
+        """Charge for a request and give 0, or give the seconds to wait."""
+        if not (rate := self.rate(caller)):
+            return 0
+        seconds = max(count, _SMALLEST_CHARGE) / rate
+        return self._rates.charge(self._slot(caller), seconds, time.monotonic())
+
+    def handshake_wait(self, caller: Caller) -> int:
+        """Give the seconds until it may have another refill of one round trip.
+
+        Only such refills count here. A caller that is over its rate by requests may connect,
+        since a reply can tell it how long to wait and a refused hello cannot.
+        """
+        if not self.rate(caller):
+            return 0
+        return self._rates.wait(self._slot(caller) ^ 1, time.monotonic())
+
+    def refilled_by_handshake(self, caller: Caller) -> None:
+        """The bytes have gone already, so they are charged even beyond the rate."""
+        if rate := self.rate(caller):
+            slot, now = self._slot(caller), time.monotonic()
+            self._rates.owe(slot, HANDSHAKE_BYTES / rate, now)
+            self._rates.owe(slot ^ 1, HANDSHAKE_BYTES / rate, now)
+        self.refilled(caller, "handshake")
+        self.served(caller, "mixed", HANDSHAKE_BYTES)
+
+    def refilled(self, caller: Caller, kind: str) -> None:
+        self.metrics.add("refills_total", kind)
+        if caller.device:
+            self._tally(caller.device).refills += 1
+
+    def served(self, caller: Caller, path: str, count: int) -> None:
+        self.metrics.add("entropy_bytes_total", path, amount=count)
+        if caller.device and path == "direct":
+            self._tally(caller.device).direct_bytes += count
+        elif caller.device:
+            self._tally(caller.device).mixed_bytes += count
+
+    def seen(self, caller: Caller) -> None:
+        """To be called only once it has proved itself: anyone can claim an identity."""
+        if caller.device:
+            tally = self._tally(caller.device)
+            tally.seen_at, tally.address = time.time(), caller.address
+
+    def refused(self, device: Device | None, reason: str, text: str) -> None:
+        """`reason` is one of the metrics' few, and `text` is for the operator."""
+        self.metrics.add("refusals_total", reason)
+        if device:
+            tally = self._tally(device)
+            tally.refused_at, tally.refusal = time.time(), text
+
+    def take_tallies(self) -> dict[str, RecentUse]:
+        tallies, self._tallies = self._tallies, {}
+        return tallies
+
+    def _slot(self, caller: Caller) -> int:
+        """The slot beside this one holds the debt for its handshakes alone."""
+        return self._rates.slot(caller.account or "") & ~1
+
+    def _tally(self, device: Device) -> RecentUse:
+        if (tally := self._tallies.get(device.name)) is None:
+            tally = self._tallies[device.name] = RecentUse()
+        return tally
