@@ -49,9 +49,10 @@ async def whole_supply(claim: float, size: int) -> dict[str, object]:
 
 
 def false_alarms(claim: float, size: float) -> dict[str, object]:
-    """Test the OS pool, with more searching than there is time for at the card's speed."""
+    """Test the OS pool, searching at least as often as the server does at the card's speed."""
     tests = HealthTests(claim)
-    efforts = [Effort.THOROUGH] + [Effort.QUICK] * 127
+    efforts = [Effort.QUICK, Effort.NO_SEARCH, Effort.NO_SEARCH, Effort.NO_SEARCH] * 32
+    efforts[0] = Effort.THOROUGH
     count = math.ceil(size / tests.block_size)
     alarms = sum(
         bool(tests.examine(os.urandom(tests.block_size), efforts[index % len(efforts)]).failures)

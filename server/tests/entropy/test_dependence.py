@@ -40,8 +40,7 @@ def test_a_gross_fault_that_begins_in_one_block_fails_by_the_next_in_a_quick_sea
 
 @pytest.mark.parametrize("name", SUBTLE)
 def test_a_subtle_fault_fails_a_thorough_search(name):
-    size = 12 * BLOCK if "stale" in name else BLOCK
-    assert first_failure(capture(SUBTLE[name], size), effort=Effort.THOROUGH)[1]
+    assert first_failure(capture(SUBTLE[name], 16 * BLOCK), effort=Effort.THOROUGH)[1]
 
 
 @pytest.mark.parametrize("name", SOUND)

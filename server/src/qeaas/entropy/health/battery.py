@@ -22,12 +22,13 @@ class HealthTests:
         self._claim = claim
         self._proportion = ProportionTest(claim)
         self._loop = LoopTest(claim)
+        self._prediction = PredictionTests(claim)
         self.restart()
 
     def restart(self) -> None:
         """Begin with the start-up tests again. The loop test forgets nothing."""
         self._repetition = RepetitionTest(self._claim)
-        self._prediction = PredictionTests(self._claim)
+        self._prediction.restart()
         self._buffer = BufferTest(self._claim, self.block_size)
         self._loop.restart()
         self._last: Bytes = np.empty(0, np.uint8)

@@ -8,11 +8,11 @@ from qeaas.entropy.health.findings import Bytes, Findings, Tally
 from qeaas.entropy.health.prediction import ALPHA_BITS, surprise
 
 _LARGEST_BUFFER = 1 << 20
-_FREEDOM = 4  # bits that name one of at most 16 blocks
+_FREEDOM = 13  # bits that name one of at most 16 blocks, a constant, and how it is applied
 
 
 class BufferTest:
-    """Guesses each byte to be the one in its place in an earlier block.
+    """Guesses each byte to be the one in its place in an earlier block, or a steady step from it.
 
     These lags are longer than a search can see, and such scraps are too short for the loop test.
     """
@@ -25,7 +25,12 @@ class BufferTest:
         blocks = list(self._earlier)[: None if thorough else 1]
         self._earlier.appendleft(block)
         for back, earlier in enumerate(blocks, 1):
-            tally = Tally(int(np.count_nonzero(block == earlier[: len(block)])), len(block))
+            before = earlier[: len(block)]
+            hits = [np.count_nonzero(block == before)]
+            if thorough:
+                for change in (block - before, block ^ before):
+                    hits.append(np.count_nonzero(change == np.bincount(change[::31]).argmax()))
+            tally = Tally(int(max(hits)), len(block))
             failed = surprise(tally, self._claim) > ALPHA_BITS + _FREEDOM
             if failed or back == 1:
                 findings.tallies["buffer"] = tally

@@ -5,6 +5,7 @@ a rule's hits are bounded by a binomial count, however biased or dependent the s
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -47,7 +48,11 @@ class PredictionTests:
 
     def __init__(self, claim: float) -> None:
         self._claim = claim
-        self._turn = 0
+        self._turns: Counter[Effort] = Counter()
+        self.restart()
+
+    def restart(self) -> None:
+        """Forget the rules found so far. The searches go on with their next turn."""
         self._leaders: dict[str, Predictor] = {}
         self._suspect: _Trial | None = None
         self._next_suspect: _Trial | None = None
@@ -56,8 +61,8 @@ class PredictionTests:
         thorough = effort is Effort.THOROUGH
         candidates: dict[str, Iterable[Predictor]] = {NEIGHBOUR: [REPEATED_BYTE]}
         if effort is not Effort.NO_SEARCH:
-            sample = Sample(block, self._turn, thorough=thorough)
-            self._turn += 1
+            sample = Sample(block, self._turns[effort], thorough=thorough)
+            self._turns[effort] += 1
             candidates = {test: search(sample) for test, search in SEARCHES.items()}
         for test, rules in candidates.items():
             failures = len(findings.failures)

@@ -3,6 +3,7 @@
 A search only proposes. Whether the source fails is decided in `prediction`, on the whole block.
 """
 
+import functools
 import itertools
 from collections.abc import Callable, Iterator
 
@@ -59,6 +60,21 @@ def any_lag(sample: Sample) -> Iterator[Predictor]:
                 yield Formula.fit(sample.block, ((1, lag),), xor)
 
 
+def far_lag(sample: Sample) -> Iterator[Predictor]:
+    """A steady difference with a byte up to 1,024 back, as a packet's sequence number has.
+
+    Each thorough search takes the next fifteenth of those lags.
+    """
+    if sample.thorough:
+        first = (1 + sample.turn % 15) * REACH + 1
+        now = sample.stretch[-4096:]
+        peaks = {
+            lag: np.bincount(now - sample.stretch[-4096 - lag : -lag]).max()
+            for lag in range(first, first + REACH)
+        }
+        yield Formula.fit(sample.block, ((1, max(peaks, key=peaks.__getitem__)),))
+
+
 def _lag_pairs(every: int) -> Bytes:
     """All pairs up to `every`, and those of two words in a row."""
     words = ((width, 2 * width) for width in range(1, 2 * every + 1))
@@ -82,6 +98,29 @@ def two_lags(sample: Sample) -> Iterator[Predictor]:
         # A congruential generator modulo 2^32 or less is a straight line at one of these.
         for lag in (256, 4096, 16384):
             yield Formula.fit(sample.block, ((2, lag), (-1, 2 * lag)))
+
+
+@functools.cache
+def _lag_sets() -> Bytes:
+    """All pairs of lags, and all triples up to 24. A pair's third lag is 0."""
+    pairs = ((*pair, 0) for pair in itertools.combinations(range(1, REACH + 1), 2))
+    return np.array([*pairs, *itertools.combinations(range(1, 25), 3)], np.uint8)
+
+
+def few_lags(sample: Sample) -> Iterator[Predictor]:
+    """A constant and two or three bytes, joined by XOR or by sums and differences.
+
+    All of those are an XOR in their lowest bit, which is quick to try for every set of lags.
+    """
+    if sample.thorough:
+        bits = np.packbits(sample.lagged & 1, axis=1).view(np.uint64)
+        now, bits[0] = bits[0].copy(), 0
+        ones = np.bitwise_count(np.bitwise_xor.reduce(bits[_lag_sets().T]) ^ now).sum(1, dtype=int)
+        best = _lag_sets()[np.abs(2 * ones - sample.lagged.shape[1]).argmax()]
+        lags = [lag for lag in best.tolist() if lag]
+        yield Formula.fit(sample.block, tuple((1, lag) for lag in lags), xor=True)
+        for signs in itertools.product((1, -1), repeat=len(lags)):
+            yield Formula.fit(sample.block, tuple(zip(signs, lags, strict=True)))
 
 
 def checksum(sample: Sample) -> Iterator[Predictor]:
@@ -160,7 +199,9 @@ SEARCHES: dict[str, Search] = {
     NEIGHBOUR: neighbours,
     "near-lag": near_lag,
     "any-lag": any_lag,
+    "far-lag": far_lag,
     "two-lag": two_lags,
+    "few-lag": few_lags,
     "checksum": checksum,
     "context": context,
     "shift-register": shift_register,
