@@ -17,7 +17,7 @@ from support.device import Device
 from qeaas.client import Client, ClientError
 from qeaas.credentials import Credentials
 from qeaas.state.folder import LastServed, State
-from qeaas.state.registry import StateError
+from qeaas.state.model import StateError
 
 FIXTURE = Path(__file__).parent / "fixtures" / "1.0.0"
 NOBODY = 65534
@@ -83,7 +83,7 @@ def room_for(size):
 @pytest.mark.parametrize("first_start", [True, False])
 def test_a_full_disk_at_any_step_loses_no_device(tmp_path, first_start):
     statuses = set()
-    for size in (0, 100, 1000, *range(4096, 24576, 2048)):
+    for size in (0, 100, 1000, *range(4096, 49152, 4096)):
         folder = tmp_path / str(size)
         enrolled = [] if first_start else [enroll(folder)]
         with room_for(size):
@@ -132,7 +132,7 @@ def test_a_damaged_file_is_named_and_nothing_is_replaced(state, name, content):
 def test_a_damaged_or_newer_registry_is_left_alone(state):
     enroll(state)
     with contextlib.closing(sqlite3.connect(state / "devices.db")) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 3")
     assert "Upgrade qeaas" in fails("devices", "--state", state)
     (state / "devices.db").write_bytes(b"junk" * 100)
     assert "not a database" in fails("devices", "--state", state)

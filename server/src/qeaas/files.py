@@ -25,6 +25,14 @@ def protect(path: Path, mode: int) -> None:
         windows.make_private(path)
 
 
+def give_to_folders_owner(path: Path) -> None:
+    """What `sudo qeaas` adds to a folder must stay readable to the server, which owns it."""
+    if sys.platform != "win32" and os.geteuid() == 0:
+        folder = path.parent.stat()
+        with contextlib.suppress(OSError):  # a container's root may lack the right
+            os.chown(path, folder.st_uid, folder.st_gid, follow_symlinks=False)
+
+
 @contextlib.contextmanager
 def new_private_file(path: Path) -> Iterator[BinaryIO]:
     """Make a file that must not exist yet. If writing it fails, it is removed again."""
@@ -54,17 +62,20 @@ def write_atomically(path: Path, content: bytes, mode: int) -> None:
 
 
 def write_durably(path: Path, content: bytes, mode: int = PRIVATE) -> None:
-    """As `write_atomically`, and once it returns a power cut cannot bring the old content back.
-
-    Windows cannot open a folder to flush it, and leaves that to the file system's journal.
-    """
+    """As `write_atomically`, and once it returns a power cut cannot bring the old content back."""
     write_atomically(path, content, mode)
+    flush_folder(path.parent)
+
+
+def flush_folder(path: Path) -> None:
+    """Windows cannot open a folder to flush it, and leaves that to the file system's journal."""
     if sys.platform != "win32":
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+        with contextlib.suppress(PermissionError):  # nor can a folder that is for writing only
+            folder = os.open(path, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
 
 
 def _replace(new: Path, old: Path) -> None:

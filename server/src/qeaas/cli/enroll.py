@@ -4,11 +4,10 @@ import argparse
 import csv
 import io
 import sys
-from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 from qeaas.cli.device_list import read_names
+from qeaas.cli.handover import Delivery, hand_over
 from qeaas.cli.options import (
     add_output,
     add_settings,
@@ -17,7 +16,7 @@ from qeaas.cli.options import (
     settings_from,
     typed,
 )
-from qeaas.cli.output import open_output
+from qeaas.cli.output import write_secret
 from qeaas.credentials import GROUPS, PATHS, Credentials
 from qeaas.errors import QeaasError
 from qeaas.modes import HANDSHAKE_MODES, Mode
@@ -26,7 +25,7 @@ from qeaas.settings import Settings, file_path, host_name, whole_number
 from qeaas.sketch import prepare
 from qeaas.state.enrolment import Enroller, as_pem, device_name
 from qeaas.state.folder import State
-from qeaas.state.registry import Device
+from qeaas.state.model import Device
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -63,20 +62,12 @@ def run(args: argparse.Namespace) -> int:
     _check_combination(args)
     names = read_names(args.list) if args.list else [device_name(args.name)]
     settings = settings_from(args)
-    with open_state(settings) as state:
+    with open_state(settings, create=True) as state:
         enroller = _enroller(args, settings, state)
         devices, credentials = _issue(args, enroller, names)
         deliver = _delivery(args, names, credentials)
-        with state.registry.enrolling(devices, replace=args.force):
-            try:
-                remark = deliver()
-            except OSError as error:
-                raise QeaasError(
-                    f"Cannot write the credentials, so nothing was enrolled: {error}."
-                ) from None
+        hand_over(state.registry, devices, deliver, replace=args.force)
         _report(args, enroller, names)
-        if remark:
-            _say(remark)
         if not (args.path or state.last_served()):
             _say("The server has not run yet. If it will have a QRNG, enroll with --path direct.")
     return 0
@@ -127,28 +118,18 @@ def _issue(
 
 def _delivery(
     args: argparse.Namespace, names: list[str], credentials: list[Credentials]
-) -> Callable[[], str | None]:
-    """Check that the credentials can be handed over, and give the step that does it.
-
-    That step may give a remark for the user.
-    """
+) -> Delivery:
+    """Check that the credentials can be handed over, and give the step that does it."""
     if args.sketch:
-        return prepare(args.sketch, credentials[0], small=args.small, force=args.force).write
+        plan = prepare(args.sketch, credentials[0], small=args.small, force=args.force)
+        return lambda _: _say(plan.write())
     if args.pem:
-        return partial(_write, args.output, as_pem(credentials[0]))
+        return partial(write_secret, args.output, as_pem(credentials[0]))
     if not args.list:
-        return partial(_write, args.output, f"{credentials[0].encode()}\n")
+        return partial(write_secret, args.output, f"{credentials[0].encode()}\n")
     rows = [("name", "credentials"), *zip(names, map(Credentials.encode, credentials), strict=True)]
     csv.writer(table := io.StringIO(), lineterminator="\n").writerows(rows)
-    return partial(_write, args.output, table.getvalue())
-
-
-def _write(path: Path | None, text: str) -> None:
-    if path is None:
-        print(text, end="", flush=True)
-    else:
-        with open_output(path) as output:
-            output.write(text.encode())
+    return partial(write_secret, args.output, table.getvalue())
 
 
 def _report(args: argparse.Namespace, enroller: Enroller, names: list[str]) -> None:
@@ -167,5 +148,6 @@ def _report(args: argparse.Namespace, enroller: Enroller, names: list[str]) -> N
         )
 
 
-def _say(text: str) -> None:
-    print(text, file=sys.stderr)
+def _say(text: str | None) -> None:
+    if text:
+        print(text, file=sys.stderr)

@@ -13,8 +13,9 @@ _COMMANDS = {
     "serve": "serve entropy over CoAPS and HTTPS",
     "enroll": "give a device its credentials",
     "token": "issue a token for HTTPS",
-    "devices": "list the devices and tokens",
-    "revoke": "lock out a device or a token",
+    "devices": "list the devices and tokens, and when each was last seen",
+    "revoke": "lock out devices or tokens, for good",
+    "history": "list enrolments, revocations and quarantines",
     "fetch": "get random bytes from a server",
     "check": "test the health of a source or of a captured file",
 }

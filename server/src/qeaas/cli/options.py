@@ -1,6 +1,7 @@
 """The flags that are settings, which a TOML file may give instead."""
 
 import argparse
+import sys
 from collections.abc import Iterable
 from contextlib import closing
 from typing import Any
@@ -58,8 +59,15 @@ def settings_from(args: argparse.Namespace) -> Settings:
     return Settings(**values)
 
 
-def open_state(settings: Settings) -> closing[State]:
-    return closing(State(settings.state, settings.ca_algorithm))
+def open_state(settings: Settings, *, create: bool = False) -> closing[State]:
+    state = State(settings.state, settings.ca_algorithm, create=create)
+    if state.is_new:
+        print(
+            f"Made a new state folder, {state.path}. A server with another one will not know "
+            "these credentials; if that is not meant, see --state.",
+            file=sys.stderr,
+        )
+    return closing(state)
 
 
 def expected_server(settings: Settings, state: State) -> LastServed:

@@ -4,14 +4,20 @@ import contextlib
 import errno
 import io
 import os
+import select
 import shlex
+import stat
 import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 from qeaas.errors import QeaasError
-from qeaas.files import new_private_file
+from qeaas.files import flush_folder, new_private_file
+
+PIPE_PATIENCE = 60
+"""Seconds that a pipe may leave the last credentials unread, as while it asks for a passphrase."""
 
 
 def configure_streams() -> None:
@@ -32,8 +38,42 @@ def open_output(path: Path | None) -> Iterator[BinaryIO]:
     try:
         with new_private_file(path) as file:
             yield file
+            file.flush()
+            os.fsync(file.fileno())
+        flush_folder(path.parent)
     except FileExistsError:
         raise QeaasError(f"{path} exists, and may hold a secret. Name a new file.") from None
+
+
+def write_secret(path: Path | None, text: str, surely: bool) -> None:
+    """With `surely`, return only once the text is on the disk, or has been read from the pipe."""
+    if path is not None:
+        with open_output(path) as output:
+            output.write(text.encode())
+        return
+    print(text, end="", flush=True)
+    if surely:
+        with contextlib.suppress(io.UnsupportedOperation):  # a caller's own stream
+            kind = os.fstat(descriptor := sys.stdout.fileno()).st_mode
+            if stat.S_ISREG(kind):
+                os.fsync(descriptor)
+            elif stat.S_ISFIFO(kind):
+                _wait_until_read(descriptor)
+
+
+def _wait_until_read(pipe: int) -> None:
+    """A write to a pipe succeeds if it fits the buffer. Only Linux tells what is left in that."""
+    if sys.platform == "linux":
+        import fcntl
+        import termios
+
+        closing = select.poll()
+        closing.register(pipe, select.POLLERR)
+        deadline, closed = time.monotonic() + PIPE_PATIENCE, False
+        while any(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4))):
+            if closed or time.monotonic() > deadline:
+                raise QeaasError("the program at the other end of the pipe did not read them")
+            closed = bool(closing.poll(10))
 
 
 def reader_has_left(error: OSError) -> bool:

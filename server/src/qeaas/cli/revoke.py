@@ -4,16 +4,31 @@ import argparse
 
 from qeaas.cli.options import add_settings, open_state, settings_from
 from qeaas.state.enrolment import device_name
+from qeaas.state.model import Device
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", metavar="NAME", help="a device or a token")
+    parser.add_argument(
+        "names", nargs="+", metavar="NAME", help="a device or a token, or its identity in the log"
+    )
     add_settings(parser, ["state"])
 
 
 def run(args: argparse.Namespace) -> int:
-    name = device_name(args.name)
+    names = list(map(device_name, args.names))
     with open_state(settings_from(args)) as state:
-        state.registry.revoke(name)
-    print(f"Revoked {name!r}. A running server closes its connections within seconds.")
+        devices = state.registry.revoke(names)
+    for line in dict.fromkeys(map(_outcome, devices)):
+        print(line)
     return 0
+
+
+def _outcome(device: Device) -> str:
+    if device.replaced:
+        return (
+            f"That is an old key of {device.name!r}, and is refused already. "
+            "To revoke the new key too, give the name."
+        )
+    if device.revoked:
+        return f"{device.name!r} was revoked already."
+    return f"Revoked {device.name!r}. A running server closes its connections within seconds."

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from qeaas.credentials import Credentials
 from qeaas.errors import QeaasError
-from qeaas.files import PRIVATE, PUBLIC, write_atomically
+from qeaas.files import PRIVATE, PUBLIC, write_durably
 from qeaas.modes import Mode
 from qeaas.sketch import git
 from qeaas.sketch.flags import build_options
@@ -84,4 +84,4 @@ def _read(path: Path) -> str:
 
 
 def _replace(path: Path, text: str, mode: int) -> None:
-    write_atomically(path, text.encode("utf-8", "surrogateescape"), mode)
+    write_durably(path, text.encode("utf-8", "surrogateescape"), mode)

@@ -15,15 +15,19 @@ from qeaas.credentials import SECRET_BYTES, Credentials
 from qeaas.errors import QeaasError
 from qeaas.modes import Mode
 from qeaas.state import pki
-from qeaas.state.registry import Device
+from qeaas.state.model import Device, Scope
 
 MAX_NAME = 64
 _ID_LENGTH = 8  # short, so that an ML-KEM-768 hello still fits one datagram
 
 
-def device_name(text: str) -> str:
+def spelling(text: str) -> str:
     """Give the one spelling under which a name is stored."""
-    name = unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ").strip()
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ").strip()
+
+
+def device_name(text: str) -> str:
+    name = spelling(text)
     if not (0 < len(name) <= MAX_NAME and name.isprintable()):
         raise QeaasError(
             f"{text[: 2 * MAX_NAME]!r} cannot be a name: use 1 to {MAX_NAME} printable characters."
@@ -46,7 +50,7 @@ class Enroller:
         identity = "".join(secrets.choice(alphabet) for _ in range(_ID_LENGTH))
         key = secrets.token_bytes(SECRET_BYTES)
         credentials = self._credentials()(id=identity, key=key, seed=_seed())
-        return Device(name, Mode.KEY, identity, key, int(time.time())), credentials
+        return Device(name, Mode.KEY, identity, key, time.time()), credentials
 
     def with_certificate(self, name: str, algorithm: str) -> tuple[Device, Credentials]:
         issued = pki.issue_device(self.ca, algorithm)
@@ -56,7 +60,7 @@ class Enroller:
             seed=_seed(),
         )
         identity = pki.fingerprint(issued.certificate)
-        return Device(name, Mode.MUTUAL, identity, None, int(time.time())), credentials
+        return Device(name, Mode.MUTUAL, identity, None, time.time()), credentials
 
     def anonymous(self) -> Credentials:
         """These carry no seed, since many boards may share them."""
@@ -77,9 +81,10 @@ def as_pem(credentials: Credentials) -> str:
     return (certificate.public_bytes(Encoding.PEM) + pki.export_key(key, Encoding.PEM)).decode()
 
 
-def new_token(name: str) -> tuple[Device, str]:
+def new_token(name: str, scope: Scope = Scope.ALL) -> tuple[Device, str]:
     token = f"qe_{secrets.token_urlsafe(SECRET_BYTES)}"
-    return Device(name, Mode.TOKEN, hash_token(token.encode()), None, int(time.time())), token
+    identity = hash_token(token.encode())
+    return Device(name, Mode.TOKEN, identity, None, time.time(), scope=scope), token
 
 
 def hash_token(token: bytes) -> str:

@@ -17,13 +17,20 @@ from cryptography.hazmat.primitives.serialization import Encoding, load_pem_priv
 
 from qeaas.credentials import SECRET_BYTES
 from qeaas.files import PUBLIC, protect, write_durably
-from qeaas.state import pki
-from qeaas.state.registry import COMMAND_PATIENCE, Registry, StateError
+from qeaas.state import pki, schema
+from qeaas.state.database import COMMAND_PATIENCE, Database, make_empty
+from qeaas.state.fleet import Fleet
+from qeaas.state.model import StateError
+from qeaas.state.registry import Registry
 
 OPERATOR_ID = "operator0"
 """The PSK identity of `qeaas fetch`. Longer than any device's, so it is never issued."""
 
+KEY_FILES = ("ca.key", "ca.pem", "ca-ecdsa.key", "ca-ecdsa.pem", "operator.key")
+
 _LAST_SERVED_VERSION = 1
+_FIRST_START = "first-start"
+"""While this file is there, keys with no registry are a start that was cut short, not a loss."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,20 +41,25 @@ class LastServed:
     coaps_port: int
     https_port: int
     has_hardware: bool
+    admin_url: str | None = None
 
 
 class State:
     """`ca_algorithm` counts only when the folder is new. `patience` is for SQLite's lock."""
 
     def __init__(
-        self, path: Path, ca_algorithm: str | None = None, patience: float = COMMAND_PATIENCE
+        self,
+        path: Path,
+        ca_algorithm: str | None = None,
+        patience: float = COMMAND_PATIENCE,
+        *,
+        create: bool = True,
     ) -> None:
         self.path = path
+        self.is_new = False
+        self.fleet = Fleet(path)
         with self._explained():
-            _make_folder(path)
-            self.registry = Registry(
-                path / "devices.db", lambda: self._make_keys(ca_algorithm or "ml-dsa-44"), patience
-            )
+            self._find_registry(ca_algorithm or "ml-dsa-44", create)
             self.ca = self._load_authority("ca")
             self.ecdsa_ca = self._load_authority("ca-ecdsa")
             self._operator_secret = (path / "operator.key").read_bytes().strip()
@@ -58,6 +70,10 @@ class State:
                 f"The CA in {path} is {self.ca.algorithm}, and devices depend on it. "
                 f"For {ca_algorithm}, start with a new --state folder."
             )
+        with self._explained():
+            self.registry = Registry(path, patience)
+        if create:
+            self.registry.keep_revocations()
 
     def close(self) -> None:
         self.registry.close()
@@ -83,6 +99,55 @@ class State:
         stored = {"version": _LAST_SERVED_VERSION, **dataclasses.asdict(served)}
         with self._explained():
             write_durably(self.path / "served.json", json.dumps(stored).encode() + b"\n")
+
+    def _find_registry(self, ca_algorithm: str, create: bool) -> None:
+        """The registry's write lock makes the first start of several commands at once safe."""
+        registry, marker = self.path / schema.REGISTRY_FILE, self.path / _FIRST_START
+        # In this order, since a first start makes the registry's file before any key.
+        if self._has_lost_devices() and not registry.exists():
+            raise self._loss("missing")
+        if create:
+            make_folder(self.path)
+            make_empty(registry)
+        elif not registry.exists():
+            raise self._absence()
+        with contextlib.closing(Database(registry)) as db:
+            if db.version() == 0:
+                with db.transaction(write=True):
+                    if db.version() == 0:
+                        if self._has_lost_devices():
+                            raise self._loss("empty")
+                        if not create:
+                            raise self._absence()
+                        write_durably(marker, b"")
+                        self._make_keys(ca_algorithm)
+                        schema.create(db)
+                        self.is_new = True
+        with contextlib.suppress(OSError):
+            marker.unlink()
+
+    def _has_lost_devices(self) -> bool:
+        """Whether it would be a loss if the folder had no registry."""
+        in_use = any((self.path / name).exists() for name in KEY_FILES)
+        return in_use and not (self.path / _FIRST_START).exists()
+
+    def _loss(self, how: str) -> StateError:
+        return StateError(
+            f"{self.path / schema.REGISTRY_FILE} is {how}, though the folder has a CA, so its "
+            "devices would be locked out. Put the file back, or run `qeaas restore`. To keep the "
+            f"CA and start with no devices, make an empty file named {_FIRST_START} beside it."
+        )
+
+    def _absence(self) -> StateError:
+        if self.path.is_file():
+            return StateError(
+                f"Cannot use the state folder {self.path}: it is a file. See --state."
+            )
+        found = "holds no registry" if self.path.exists() else "does not exist"
+        return StateError(
+            f"The state folder {self.path} {found}. If it has moved or is mistyped, name the right "
+            "one with --state. `qeaas serve` makes a new one."
+        )
 
     def _make_keys(self, ca_algorithm: str) -> None:
         """Make what an interrupted first start has not made yet, and replace nothing."""
@@ -128,10 +193,10 @@ class State:
             ) from None
 
 
-def _make_folder(path: Path) -> None:
+def make_folder(path: Path) -> None:
     """One that already holds files may be in use for other things, and is left as it is."""
     path.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if not ((path / "devices.db").exists() or any(path.iterdir())):
+    if not ((path / schema.REGISTRY_FILE).exists() or any(path.iterdir())):
         if sys.platform == "win32":  # where SQLite's journal takes the folder's permissions
             protect(path, 0o700)
         write_durably(path / ".gitignore", b"*\n")

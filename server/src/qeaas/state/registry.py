@@ -1,212 +1,246 @@
-"""The SQLite file of devices and tokens."""
+"""Who may connect: looking a key up, and every change to the devices and their keys."""
 
-import os
-import sqlite3
-import sys
+import logging
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
 from qeaas.errors import QeaasError
-from qeaas.files import new_private_file
 from qeaas.modes import Mode
+from qeaas.state import schema
+from qeaas.state.database import COMMAND_PATIENCE, Database
+from qeaas.state.ledger import END_KEYS, Ledger
+from qeaas.state.model import LOGGED_IDENTITY, Scope, Standing
+from qeaas.state.model import Device as Device
+from qeaas.state.model import StateError as StateError
+from qeaas.state.watch import Watch
 
-SCHEMA_VERSION = 1
-COMMAND_PATIENCE = 30.0
-"""Seconds to wait for another process's lock."""
+log = logging.getLogger(__name__)
 
-_SCHEMA = """
-CREATE TABLE devices (
-    name TEXT PRIMARY KEY NOT NULL,
-    mode TEXT NOT NULL,
-    identity TEXT NOT NULL UNIQUE,
-    key BLOB,
-    enrolled INTEGER NOT NULL,
-    revoked INTEGER
-)
+_DEVICES = """
+SELECT m.name, k.mode, k.identity, k.key, m.enrolled, m.revoked, m.id, k.scope, k.retired
+FROM keys k JOIN members m ON m.id = k.member
 """
-_SELECT = "SELECT name, mode, identity, key, enrolled, revoked FROM devices"
-_INSERT = "INSERT INTO devices VALUES (?, ?, ?, ?, ?, ?)"
-
-
-class StateError(QeaasError):
-    """The state folder cannot be read or written."""
-
-
-class Device(NamedTuple):
-    """`identity` is the PSK identity, or the SHA-256 of the certificate or of the token."""
-
-    name: str
-    mode: Mode
-    identity: str
-    key: bytes | None
-    enrolled: int
-    revoked: int | None = None
+_BY_IDENTITY = f"{_DEVICES} WHERE k.identity = ?"
+_BY_START = f"{_DEVICES} WHERE k.identity > ?1 AND k.identity < ?1 || '~'"
+_ENROLLED = f"{_DEVICES} WHERE m.name = ? AND m.revoked IS NULL AND k.identity = m.identity"
+_REVOKED = f"{_DEVICES} WHERE m.name = ? AND m.revoked IS NOT NULL AND k.identity = m.identity"
 
 
 class Registry:
-    """Uses a rollback journal, so that between commands the one file is the whole registry.
+    """A new key is first offered, and works beside the device's old one.
 
-    `prepare` runs under the write lock of a file that has no schema yet, which makes the first
-    start of several commands at once, and the one after a crash, safe.
+    It is confirmed once it has surely been handed over, and only that ends the old key. Until then
+    it can be withdrawn. No step revives a key, so no failure or race can undo a revocation.
     """
 
-    def __init__(self, path: Path, prepare: Callable[[], None], patience: float) -> None:
-        self._path = path
+    def __init__(self, state: Path, patience: float) -> None:
+        self._path = state / schema.REGISTRY_FILE
+        self._patience = COMMAND_PATIENCE
+        self._ledger = Ledger(state)
+        self._watch = Watch(self._path)
+        self._db = Database(self._path)
         self._found: dict[str, Device] = {}
-        self._found_at: bytes | None = None
-        if not path.exists():
-            with suppress(FileExistsError), new_private_file(path):
-                pass  # SQLite would make it readable by all
-        self._connect(COMMAND_PATIENCE)
-        if self._version() == 0:
-            with self._transaction():
-                if self._version() == 0:
-                    prepare()
-                    self._run(_SCHEMA)
-                    self._run(f"PRAGMA user_version = {SCHEMA_VERSION}")
-        self._check_version()
-        self._seen = self._revision()
-        self.close()
-        self._patience = patience
-        self._connect(patience)
+        self._found_at: object = None
+        self._seen: object = None
+        try:
+            self._take_up()
+            self._patience = patience
+            self._db.run(f"PRAGMA busy_timeout = {int(patience * 1000)}")
+        except BaseException:
+            self.close()
+            raise
 
     def close(self) -> None:
         self._db.close()
-        self._file.close()
+        self._watch.close()
 
     def find(self, mode: Mode, identity: str) -> Device | None:
         """Remembers what it finds until the file is next written, which saves SQLite's locking."""
-        if (commits := self._commits()) != self._found_at:
+        if (commits := self._watch.commits(self._db)) != self._found_at:
+            schema.adapt(self._db)
+            with self._db.explained():
+                self._ledger.refresh()
             self._found, self._found_at = {}, commits
         if (device := self._found.get(identity)) is None:
-            rows = self._run(f"{_SELECT} WHERE identity = ?", identity)
-            if not rows:
+            if (device := self._one(_BY_IDENTITY, identity)) is None:
                 return None
-            device = self._found[identity] = self._device(rows[0])
+            self._found[identity] = device
         return device if device.mode == mode else None
-
-    def devices(self) -> list[Device]:
-        return [self._device(row) for row in self._run(f"{_SELECT} ORDER BY name")]
-
-    @contextmanager
-    def enrolling(self, devices: Sequence[Device], *, replace: bool) -> Iterator[None]:
-        """Store all of `devices` or none. The body hands out their secrets.
-
-        They are stored first, so that a secret that got out always works. If the body fails,
-        the devices that they replaced are put back.
-        """
-        with self._transaction():
-            replaced = [old for device in devices if (old := self._named(device.name))]
-            if not replace and (taken := [old.name for old in replaced if old.revoked is None]):
-                others = f" (and {len(taken) - 1} more)" if taken[1:] else ""
-                raise QeaasError(
-                    f"{taken[0]!r}{others} is already enrolled. Choose another name, or add "
-                    "--force to replace it, which locks out the old credentials."
-                )
-            self._exchange(devices, devices)
-        try:
-            yield
-        except Exception:
-            with self._transaction():
-                self._exchange(devices, replaced)
-            raise
-
-    def revoke(self, name: str) -> None:
-        with self._transaction():
-            if self._named(name) is None:
-                raise QeaasError(
-                    f"No device or token is named {name!r} in {self._path.parent}. "
-                    "See `qeaas devices`, and --state."
-                )
-            self._run(
-                "UPDATE devices SET key = NULL, revoked = ? WHERE name = ? AND revoked IS NULL",
-                int(time.time()),
-                name,
-            )
 
     def changed(self) -> bool:
         """Whether another process has written the file, or put a copy in its place."""
-        revision = self._revision()
-        if revision == self._seen:
+        with self._db.explained():
+            copies = self._watch.copies()
+        if self._seen and self._seen == (copies, self._watch.commits(self._db)):
             return False
-        stale = self._db, self._file
-        self._connect(self._patience)
-        for handle in stale:
-            handle.close()
-        self._check_version()  # fails, to be tried again, while a copy is only half there
-        self._seen = revision
+        self._seen = self._found_at = None
+        stale, self._db = self._db, Database(self._path, self._patience)
+        stale.close()
+        self._take_up()  # fails, to be tried again, while a copy is only half there
+        self.keep_revocations()
         return True
 
-    def _revision(self) -> tuple[int, int, bytes]:
-        with self._explained():
-            status = self._path.stat()
-        return status.st_ino, status.st_mtime_ns, self._commits()
+    def standings(self, names: Iterable[str]) -> dict[str, Standing]:
+        """Leaves out the names that have never been enrolled."""
+        found = {}
+        with schema.reading(self._db):
+            for name in names:
+                if device := self._one(_ENROLLED, name):
+                    handed_over = "SELECT max(confirmed) FROM keys WHERE member = ?"
+                    finished = self._db.value(handed_over, [device.id])
+                    found[name] = Standing.ENROLLED if finished else Standing.UNFINISHED
+                elif self._one(_REVOKED, name):
+                    found[name] = Standing.REVOKED
+        return found
 
-    def _commits(self) -> bytes:
-        """Read the file change counter of SQLite's header, which every commit raises."""
+    def offer(self, devices: Sequence[Device], *, replace: bool) -> int:
+        """Store all of these keys or none. Give how many of them are to replace another."""
+        now = time.time()
+        with self._writing():
+            held = {new.name: old.id for new in devices if (old := self._one(_ENROLLED, new.name))}
+            if held and not replace:
+                others = f" (and {len(held) - 1} more)" if len(held) > 1 else ""
+                raise QeaasError(
+                    f"{next(iter(held))!r}{others} is already enrolled. Choose another name, or "
+                    "add --force to replace it, which locks out the old credentials."
+                )
+            self._db.run_each(
+                "INSERT INTO members (id, identity, name, enrolled) VALUES (?1, ?1, ?2, ?3)",
+                [(new.identity, new.name, now) for new in devices if new.name not in held],
+            )
+            self._db.run_each(
+                "INSERT INTO keys VALUES (?, ?, ?, ?, ?, ?, ?, 0, NULL)",
+                [
+                    (
+                        new.identity,
+                        held.get(new.name, new.identity),
+                        new.mode,
+                        new.scope,
+                        "replaced" if new.name in held else "enrolled",
+                        new.key,
+                        now,
+                    )
+                    for new in devices
+                ],
+            )
+        return len(held)
+
+    def confirm(self, devices: Sequence[Device]) -> list[str]:
+        """End every other key of these devices. Give those revoked or replaced since the offer."""
+        now = time.time()
+        with self._writing():
+            stored = {new.name: self._one(_BY_IDENTITY, new.identity) for new in devices}
+            keys = [(key.identity, key.id) for key in stored.values() if key and not key.revoked]
+            replacing = [(identity, member, now) for identity, member in keys if identity != member]
+            self._db.run_each(
+                "UPDATE keys SET confirmed = 1 WHERE identity = ? AND member = ?", keys
+            )
+            self._db.run_each(
+                "UPDATE keys SET key = NULL, retired = ?3 "
+                "WHERE member = ?2 AND identity != ?1 AND retired IS NULL",
+                replacing,
+            )
+            self._db.run_each(
+                "UPDATE members SET identity = ?1, enrolled = ?3 WHERE id = ?2", replacing
+            )
+        return [name for name, key in stored.items() if not key or key.revoked]
+
+    def withdraw(self, devices: Sequence[Device]) -> None:
+        """Forget keys that were offered, and the devices that have no other."""
+        identities = [[device.identity] for device in devices]
+        with self._writing():
+            for statement in (
+                "DELETE FROM keys WHERE identity = ? AND NOT confirmed AND retired IS NULL",
+                "DELETE FROM members WHERE id = ?1 "
+                "AND NOT EXISTS (SELECT 1 FROM keys WHERE member = ?1)",
+                "UPDATE members SET identity = (SELECT max(identity) FROM keys WHERE member = ?1) "
+                "WHERE id = ?1 AND identity NOT IN (SELECT identity FROM keys WHERE member = ?1)",
+            ):
+                self._db.run_each(statement, identities)
+
+    def revoke(self, names: Sequence[str]) -> list[Device]:
+        """Revoke all of these names or identities, or none. Give each as it was before."""
+        with self._writing():
+            found = {name: self._resolve(name) for name in names}
+            if unknown := [name for name, device in found.items() if device is None]:
+                raise QeaasError(
+                    f"Nothing was revoked: no device or token is named "
+                    f"{' or '.join(map(repr, unknown))} in {self._path.parent}. "
+                    "See `qeaas devices`, and --state."
+                )
+            devices = [device for device in found.values() if device]
+            now = time.time()
+            live = [{"id": device.id, "revoked": now} for device in devices if not device.revoked]
+            self._db.run_each("UPDATE members SET revoked = :revoked WHERE id = :id", live)
+            self._db.run_each(END_KEYS, live)
+        self.keep_revocations()
+        return devices
+
+    def keep_revocations(self) -> None:
+        """Copy into the ledger what it lacks. They hold without it, so a failure only warns."""
         try:
-            if sys.platform != "win32":
-                return os.pread(self._file.fileno(), 4, 24)  # one call, since every hello pays it
-            self._file.seek(24)
-            return self._file.read(4)
+            with schema.reading(self._db):
+                if unrecorded := self._revoked() - self._ledger.revoked.keys():
+                    self._ledger.add(self._db, unrecorded)
         except OSError as error:
-            raise self._explain(error) from None
+            log.warning(
+                "Cannot write to %s: %s. An old copy of %s could undo a revocation.",
+                self._ledger.path,
+                error.strerror,
+                self._path.name,
+            )
 
-    def _connect(self, patience: float) -> None:
-        with self._explained():
-            file = self._path.open("rb", buffering=0)
-            db = sqlite3.connect(self._path, timeout=patience, isolation_level=None)
-            db.execute("PRAGMA secure_delete = ON")  # a revoked key leaves the file
-            db.execute("PRAGMA cache_spill = OFF")  # readers wait only for the commit itself
-        self._db, self._file, self._found_at = db, file, None
+    def _take_up(self) -> None:
+        """Start on the file as it is now, and give it the revocations that it has lost."""
+        with self._db.explained():
+            self._watch.follow()
+            seen = self._watch.copies(), self._watch.commits(self._db)
+            self._ledger.refresh()
+        with schema.reading(self._db):
+            lost = self._ledger.revoked.keys() - self._revoked()
+        if lost:
+            log.warning(
+                "%s is an old copy: it lacks %d of the revocations in %s. They stay in force.",
+                self._path,
+                len(lost),
+                self._ledger.path,
+            )
+            try:
+                with self._writing(), self._db.explained():
+                    self._ledger.apply(self._db, lost)
+            except StateError as error:  # `find` asks the ledger too
+                log.warning("%s", error)
+        self._seen = seen
 
-    def _version(self) -> int:
-        return int(self._run("PRAGMA user_version")[0][0])
+    def _revoked(self) -> set[str]:
+        return {id_ for (id_,) in self._db.run("SELECT id FROM members WHERE revoked IS NOT NULL")}
 
-    def _check_version(self) -> None:
-        if (version := self._version()) != SCHEMA_VERSION:
-            cure = "Upgrade qeaas" if version > SCHEMA_VERSION else "Copy the whole file"
-            raise StateError(f"{self._path} has format {version}, not {SCHEMA_VERSION}. {cure}.")
-
-    def _named(self, name: str) -> Device | None:
-        rows = self._run(f"{_SELECT} WHERE name = ?", name)
-        return self._device(rows[0]) if rows else None
-
-    def _device(self, row: sqlite3.Row) -> Device:
-        name, mode, *rest = row
-        try:
-            return Device(name, Mode(mode), *rest)
-        except ValueError as error:
-            raise self._explain(error) from None
-
-    def _exchange(self, old: Sequence[Device], new: Sequence[Device]) -> None:
-        self._db.executemany("DELETE FROM devices WHERE name = ?", [(d.name,) for d in old])
-        self._db.executemany(_INSERT, new)
-
-    def _run(self, statement: str, *values: object) -> list[sqlite3.Row]:
-        try:
-            return self._db.execute(statement, values).fetchall()
-        except sqlite3.Error as error:
-            raise self._explain(error) from None
-
-    @contextmanager
-    def _transaction(self) -> Iterator[None]:
-        with self._explained(), self._db:
-            self._db.execute("BEGIN IMMEDIATE")
-            yield
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except (sqlite3.Error, OSError) as error:
-            raise self._explain(error) from None
-
-    def _explain(self, error: Exception) -> StateError:
-        return StateError(
-            f"Cannot use {self._path}: {getattr(error, 'strerror', None) or error}. Check the "
-            "folder's owner and free space, or restore it from a backup."
+    def _resolve(self, text: str) -> Device | None:
+        return (
+            self._one(_ENROLLED, text)
+            or self._one(_BY_IDENTITY, text)
+            or (self._one(_BY_START, text) if len(text) >= LOGGED_IDENTITY else None)
+            or self._one(_REVOKED, text)
         )
+
+    def _one(self, query: str, value: str) -> Device | None:
+        if not (rows := self._db.run(query, (value,))):
+            return None
+        name, mode, identity, key, enrolled, revoked, id_, scope, retired = rows[0]
+        revoked = revoked or self._ledger.revoked.get(id_)
+        try:
+            mode, scope = Mode(mode), Scope(scope)
+        except ValueError as error:
+            raise self._db.explain(error) from None
+        if revoked is None and retired is None:
+            return Device(name, mode, identity, key, enrolled, None, id_, scope)
+        ended = retired if revoked is None else revoked
+        return Device(name, mode, identity, None, enrolled, ended, id_, scope, revoked is None)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        self._found_at = None
+        with schema.writing(self._db):
+            yield

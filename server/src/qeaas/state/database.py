@@ -1,0 +1,103 @@
+"""A connection to one SQLite file, whose failures name the file and the cure."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from qeaas.files import give_to_folders_owner, new_private_file
+from qeaas.state.model import StateError
+
+COMMAND_PATIENCE = 30.0
+"""Seconds to wait for another process's lock."""
+
+Values = Sequence[object] | Mapping[str, object]
+
+_CURE = "Check the folder's owner and free space, or restore it from a backup."
+
+
+def make_empty(path: Path) -> None:
+    """Make a file for a database, unless there is one. SQLite would make it readable by all."""
+    if not path.exists():
+        with suppress(FileExistsError), new_private_file(path):
+            give_to_folders_owner(path)
+
+
+class Database:
+    """Never makes the file, so a folder that has moved is an error and not a new registry."""
+
+    def __init__(self, path: Path, patience: float = COMMAND_PATIENCE, cure: str = _CURE) -> None:
+        self.path = path
+        self._cure = cure
+        with self.explained():
+            self._db = sqlite3.connect(_uri(path), timeout=patience, isolation_level=None, uri=True)
+            self._db.create_function("casefold", 1, lambda text: text and text.casefold())
+        try:
+            self.run("PRAGMA secure_delete = ON")  # a revoked key leaves the file
+            self.run("PRAGMA cache_spill = OFF")  # readers wait only for the commit itself
+        except StateError:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._db.close()
+
+    def run(self, statement: str, values: Values = ()) -> list[Any]:
+        try:  # not `explained`, whose cost every hello would pay
+            return self._db.execute(statement, values).fetchall()
+        except sqlite3.Error as error:
+            raise self.explain(error) from None
+
+    def run_each(self, statement: str, rows: Iterable[Values]) -> None:
+        with self.explained():
+            self._db.executemany(statement, rows)
+
+    def value(self, statement: str, values: Values = ()) -> Any:
+        return self.run(statement, values)[0][0]
+
+    def version(self) -> int:
+        return int(self.value("PRAGMA main.user_version"))
+
+    def attach(self, path: Path | None, name: str) -> None:
+        """Add another file's tables under `name`, or with no path an empty database."""
+        self.run(f"ATTACH ? AS {name}", [_uri(path) if path else ":memory:"])
+
+    def copy_to(self, path: Path) -> None:
+        """Write the content as it is at one moment, whoever else is writing."""
+        make_empty(path)
+        copy = Database(path)
+        try:
+            with self.transaction(write=False), self.explained():
+                self.version()  # takes the lock, for which `backup` would wait without end
+                self._db.backup(copy._db)
+            copy.run("PRAGMA journal_mode = DELETE")
+        finally:
+            copy.close()
+
+    @contextmanager
+    def transaction(self, *, write: bool) -> Iterator[None]:
+        self.run("BEGIN IMMEDIATE" if write else "BEGIN")
+        try:
+            yield
+            self.run("COMMIT")
+        finally:
+            with self.explained():
+                self._db.rollback()
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            raise self.explain(error) from None
+
+    def explain(self, error: Exception) -> StateError:
+        cause = getattr(error, "strerror", None) or error
+        return StateError(f"Cannot use {self.path}: {cause}. {self._cure}")
+
+
+def _uri(path: Path) -> str:
+    """SQLite takes no host in a URI, so that of a Windows share stays a part of the path."""
+    uri = path.absolute().as_uri()
+    return f"{uri if uri.startswith('file:///') else uri.replace('//', '////', 1)}?mode=rw"

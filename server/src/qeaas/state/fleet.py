@@ -1,0 +1,151 @@
+"""What an operator sees of the devices: their activity, and the history.
+
+Activity has a file of its own. So writing it makes no worker read the registry again, and a copy
+of devices.db from another machine does not erase it.
+"""
+
+import dataclasses
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from qeaas.modes import Mode
+from qeaas.state import schema
+from qeaas.state.activity import ACTIVITY_FILE, add_activity, add_events, attach_activity
+from qeaas.state.database import Database
+from qeaas.state.model import SILENT_AFTER, Activity, Counts, Event, Order, Page, Row, Scope, Show
+
+_FROM = "FROM members m LEFT JOIN activity a ON a.member = m.id"
+_SILENT = "(m.revoked IS NULL AND max(m.enrolled, coalesce(a.last_seen, 0)) <= :since)"
+_REFUSED = "(coalesce(a.refused_at, 0) > coalesce(a.last_seen, 0))"
+_SHOWN = {
+    Show.ALL: "1",
+    Show.SILENT: _SILENT,
+    Show.REFUSED: _REFUSED,
+    Show.REVOKED: "m.revoked IS NOT NULL",
+}
+_ORDERS = {
+    Order.NAME: "m.name",
+    Order.ENROLLED: "m.enrolled",
+    Order.LAST_SEEN: "a.last_seen",
+    Order.ADDRESS: "a.address",
+    Order.REFILLS: "coalesce(a.refills, 0)",
+    Order.BYTES: "coalesce(a.direct_bytes + a.mixed_bytes, 0)",
+    Order.REFUSED_AT: "a.refused_at",
+}
+_ROWS = f"""
+SELECT m.id, m.name, k.mode, k.identity, k.scope, m.enrolled, m.revoked,
+    (SELECT count(*) FROM keys WHERE member = m.id AND retired IS NULL), {_SILENT}, {_REFUSED},
+    a.member, {", ".join(f"a.{field.name}" for field in dataclasses.fields(Activity))}
+{_FROM} CROSS JOIN keys k ON k.identity = m.identity
+"""
+_COUNTS = f"""
+SELECT total(m.revoked IS NULL), count(m.revoked), total({_SILENT}), total({_REFUSED}),
+    total(m.revoked IS NULL AND a.last_seen IS NULL)
+{_FROM}
+"""
+# The devices' history is read from their keys, so it cannot disagree with them.
+_HISTORY = """
+SELECT at, what, name, detail FROM (
+    SELECT k.issued AS at, k.origin AS what, m.name, 0 AS step,
+        k.mode || iif(k.mode = 'key', ' ' || k.identity, '')
+        || iif(k.scope = 'all', '', ' for ' || k.scope)
+        || iif(k.confirmed, '', ', not known to have been handed over') AS detail
+    FROM members m JOIN keys k ON k.member = m.id
+    UNION ALL SELECT revoked, 'revoked', name, 1, '' FROM members WHERE revoked IS NOT NULL
+    UNION ALL SELECT at, what, name, 2, detail FROM events
+) WHERE :name IS NULL OR name = :name ORDER BY at DESC, step DESC, name DESC LIMIT :limit
+"""
+_NO_LIMIT = -1
+
+
+class Fleet:
+    """Each call blocks, and has a connection of its own, so any thread may make it."""
+
+    def __init__(self, state: Path) -> None:
+        self._registry = state / schema.REGISTRY_FILE
+        self._activity = state / ACTIVITY_FILE
+
+    def record(self, batch: Mapping[str, Activity]) -> None:
+        """Add what devices, by their ids, have done. If it fails, none of it was added."""
+        if batch:
+            add_activity(self._activity, batch)
+
+    def note(self, event: Event) -> None:
+        """Add to the history something that the registry does not show, such as a quarantine."""
+        add_events(self._activity, [event])
+
+    def history(self, name: str | None = None, limit: int | None = None) -> list[Event]:
+        """Give the latest events, the oldest of them first."""
+        values = {"name": name, "limit": _NO_LIMIT if limit is None else limit}
+        with self._reading() as db:
+            return [Event(*row) for row in reversed(db.run(_HISTORY, values))]
+
+    def counts(self, silent_after: float = SILENT_AFTER) -> Counts:
+        with self._reading() as db:
+            return Counts(*map(int, db.run(_COUNTS, {"since": time.time() - silent_after})[0]))
+
+    def page(
+        self,
+        search: str = "",
+        show: Show = Show.ALL,
+        order: Order = Order.NAME,
+        descending: bool = False,
+        offset: int = 0,
+        limit: int | None = 50,
+        silent_after: float = SILENT_AFTER,
+    ) -> Page:
+        """`search` is any part of a name, an identity or an address, in either case."""
+        where = _SHOWN[show]
+        if search:
+            fold = "lower" if search.isascii() else "casefold"  # SQLite's own knows only ASCII
+            found = (
+                f"instr({fold}({column}), :search)"
+                for column in ("m.name", "m.identity", "a.address")
+            )
+            where += f" AND ({' OR '.join(found)})"
+        direction = "DESC" if descending else "ASC"
+        ordered = f"ORDER BY {_ORDERS[order]} {direction}, m.name, m.revoked IS NULL, m.revoked"
+        chosen = f"SELECT m.id {_FROM} WHERE {where} {ordered} LIMIT :limit OFFSET :offset"
+        values = {
+            "search": search.casefold(),
+            "since": time.time() - silent_after,
+            "limit": _NO_LIMIT if limit is None else limit,
+            "offset": offset,
+        }
+        with self._reading() as db:
+            rows = db.run(f"{_ROWS} WHERE m.id IN ({chosen}) {ordered}", values)
+            total = len(rows)
+            if offset or total == limit:
+                total = db.value(f"SELECT count(m.id) {_FROM} WHERE {where}", values)
+        try:
+            return Page(total, list(map(_row, rows)))
+        except ValueError as error:
+            raise db.explain(error) from None
+
+    @contextmanager
+    def _reading(self) -> Iterator[Database]:
+        with closing(Database(self._registry)) as db:
+            attach_activity(db, self._activity)
+            with schema.reading(db):
+                yield db
+
+
+def _row(stored: Any) -> Row:
+    id_, name, mode, identity, scope, enrolled, revoked, keys, silent, refused, *rest = stored
+    active, *activity = rest
+    return Row(
+        id_,
+        name,
+        Mode(mode),
+        identity if mode == Mode.KEY else None,
+        Scope(scope),
+        enrolled,
+        revoked,
+        keys,
+        Activity(*activity) if active else Activity(),
+        bool(silent),
+        bool(refused),
+    )

@@ -1,0 +1,103 @@
+"""A second record of every revocation, which an old copy of devices.db cannot take back.
+
+Its files are written once and named by their content. So copying an old state folder over this
+one removes none of them, and several processes can add to it without a lock.
+"""
+
+import hashlib
+import json
+import logging
+import os
+from collections.abc import Collection
+from pathlib import Path
+from typing import NamedTuple
+
+from qeaas.files import give_to_folders_owner, write_durably
+from qeaas.state.database import Database
+
+log = logging.getLogger(__name__)
+
+LEDGER_FOLDER = "revocations"
+_VERSION = 1
+
+
+class _Entry(NamedTuple):
+    """One key of a revoked device."""
+
+    id: str
+    name: str
+    enrolled: float
+    revoked: float
+    identity: str
+    mode: str
+    scope: str
+    origin: str
+    issued: float
+
+
+_ENTRIES = """
+SELECT m.id, m.name, m.enrolled, m.revoked, k.identity, k.mode, k.scope, k.origin, k.issued
+FROM members m JOIN keys k ON k.member = m.id WHERE m.id = ? ORDER BY k.issued DESC, k.identity
+"""
+_REVOKE_MEMBER = """
+INSERT INTO members (id, name, identity, enrolled, revoked)
+VALUES (:id, :name, :identity, :enrolled, :revoked)
+ON CONFLICT (id) DO UPDATE SET revoked = coalesce(revoked, excluded.revoked)
+"""
+_ADD_KEY = """
+INSERT INTO keys VALUES (:identity, :id, :mode, :scope, :origin, NULL, :issued, 1, :revoked)
+ON CONFLICT DO NOTHING
+"""
+END_KEYS = "UPDATE keys SET key = NULL, retired = :revoked WHERE member = :id AND retired IS NULL"
+
+
+class Ledger:
+    def __init__(self, state: Path) -> None:
+        self.path = state / LEDGER_FOLDER
+        self.revoked: dict[str, float] = {}
+        """When each device was revoked, by its id."""
+        self._files: set[str] = set()
+
+    def refresh(self) -> None:
+        """Read the files that are new."""
+        try:
+            names = {name for name in os.listdir(self.path) if name.endswith(".json")}  # noqa: PTH208
+        except FileNotFoundError:
+            return
+        for name in names - self._files:
+            self.revoked |= {entry.id: entry.revoked for entry in self._read(name)}
+            self._files.add(name)
+
+    def add(self, db: Database, ids: Collection[str]) -> None:
+        """Record the revocations that `db` has for these devices."""
+        keys = [_Entry(*row)._asdict() for id_ in sorted(ids) for row in db.run(_ENTRIES, [id_])]
+        content = json.dumps({"version": _VERSION, "keys": keys}).encode() + b"\n"
+        self.path.mkdir(mode=0o700, exist_ok=True)
+        give_to_folders_owner(self.path)
+        file = self.path / f"{hashlib.sha256(content).hexdigest()[:16]}.json"
+        write_durably(file, content)
+        give_to_folders_owner(file)
+        self._files.discard(file.name)  # it may have been read when it was damaged
+        self.refresh()
+
+    def apply(self, db: Database, ids: Collection[str]) -> None:
+        """Put these devices' revocations back into `db`, which is locked for writing."""
+        entries = [
+            entry._asdict()
+            for name in sorted(self._files)
+            for entry in self._read(name)
+            if entry.id in ids
+        ]
+        for statement in (_REVOKE_MEMBER, _ADD_KEY, END_KEYS):
+            db.run_each(statement, entries)
+
+    def _read(self, name: str) -> list[_Entry]:
+        """A damaged file is passed over, and what devices.db has of it is then recorded anew."""
+        try:
+            stored = json.loads((self.path / name).read_bytes())
+            if stored["version"] == _VERSION:
+                return [_Entry(**key) for key in stored["keys"]]
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            pass
+        log.warning("%s is damaged, or from a newer qeaas, and is passed over.", self.path / name)
+        return []

@@ -1,0 +1,128 @@
+"""What goes into and comes out of the registry, whichever database holds it.
+
+Times are Unix seconds.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from qeaas.errors import QeaasError
+from qeaas.modes import Mode
+
+SILENT_AFTER = 24 * 3600.0
+"""A device that has not been heard for this many seconds is silent, unless told otherwise."""
+
+LOGGED_IDENTITY = 16
+"""The log prints this many characters of an identity, and `revoke` takes them for the whole."""
+
+
+class StateError(QeaasError):
+    """The state folder cannot be read or written."""
+
+
+class Scope(StrEnum):
+    """What a token may ask for."""
+
+    ALL = "all"
+    METRICS = "metrics"
+
+
+class Device(NamedTuple):
+    """One key, certificate or token, and the device that it belongs to."""
+
+    name: str
+    mode: Mode
+    identity: str
+    """The PSK identity, or the SHA-256 of the certificate or of the token."""
+    key: bytes | None
+    enrolled: float
+    revoked: float | None = None
+    """Set whenever the key must be refused."""
+    id: str = ""
+    """The same through changes of key, and another when a revoked name is used again."""
+    scope: Scope = Scope.ALL
+    replaced: bool = False
+    """The device lives on, and is refused only because this is an old key of it."""
+
+
+class Standing(StrEnum):
+    """What has become of a name that the registry knows."""
+
+    ENROLLED = "enrolled"
+    UNFINISHED = "unfinished"
+    """Its enrolment was cut short, so its credentials may never have been handed over."""
+    REVOKED = "revoked"
+
+
+@dataclass(slots=True)
+class Activity:
+    """What a device has done: in all, or since the last batch was recorded."""
+
+    last_seen: float | None = None
+    address: str | None = None
+    refills: int = 0
+    direct_bytes: int = 0
+    mixed_bytes: int = 0
+    refused_at: float | None = None
+    refusal: str | None = None
+    refused_from: str | None = None
+
+
+class Row(NamedTuple):
+    """A device as an operator may see it, which is without any secret."""
+
+    id: str
+    name: str
+    mode: Mode
+    identity: str | None
+    """The PSK identity, for an enrolled key only."""
+    scope: Scope
+    enrolled: float
+    revoked: float | None
+    keys: int
+    """How many of its keys work now."""
+    activity: Activity
+    silent: bool
+    """Not revoked, and neither seen nor enrolled of late."""
+    refused: bool
+    """Its latest contact was a refusal."""
+
+
+class Page(NamedTuple):
+    total: int
+    rows: list[Row]
+
+
+class Counts(NamedTuple):
+    enrolled: int
+    revoked: int
+    silent: int
+    refused: int
+    never_seen: int
+
+
+class Show(StrEnum):
+    ALL = "all"
+    SILENT = "silent"
+    REFUSED = "refused"
+    REVOKED = "revoked"
+
+
+class Order(StrEnum):
+    NAME = "name"
+    ENROLLED = "enrolled"
+    LAST_SEEN = "last_seen"
+    ADDRESS = "address"
+    REFILLS = "refills"
+    BYTES = "bytes"
+    REFUSED_AT = "refused_at"
+
+
+class Event(NamedTuple):
+    """A line of the history. `name` is a device's or a source's."""
+
+    at: float
+    what: str
+    name: str
+    detail: str = ""
