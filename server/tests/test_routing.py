@@ -18,7 +18,7 @@ device="nsenter -n -t $holder"
 for side in "" "$device"; do
     $side sh -c 'cd /proc/sys/net; for all in all default; do
         echo 0 > ipv4/conf/$all/rp_filter; echo 1 > ipv4/conf/$all/arp_ignore
-        echo 0 > ipv6/conf/$all/accept_dad; done'
+        echo 2 > ipv4/conf/$all/arp_announce; echo 0 > ipv6/conf/$all/accept_dad; done'
 done
 number=1
 for name in in out; do
