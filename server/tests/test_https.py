@@ -76,7 +76,7 @@ def test_tokens_are_stored_hashed_and_revoked_on_open_connections(server):
         client.fetch()
         server.revoke("dashboard")
         assert client.request("GET", "/health").status == 401
-    assert all(token.encode() not in file.read_bytes() for file in server.state.iterdir())
+    assert subprocess.run(["grep", "-rqFe", token, server.state], check=False).returncode == 1
     assert token not in server.log
 
 

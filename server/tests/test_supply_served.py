@@ -110,6 +110,7 @@ def test_a_failed_source_stops_direct_entropy_until_it_recovers(hardware):
 def test_health_gives_the_rate_the_estimate_and_what_was_tested(hardware):
     server, _ = hardware
     with server.https(timeout=PATIENCE) as client:
+        eventually(lambda: client.health()["status"] == "ok")  # a worker learns it a second late
         (source,) = client.health()["sources"]
     assert source["bytes_per_second"] > 1000 < server.metric("source_raw_bytes_per_second")
     assert source["estimated_entropy"] > source["claimed_entropy"] == 7
@@ -164,7 +165,8 @@ def test_workers_share_one_rate_replace_their_dead_and_stop_on_ctrl_c(serve, tmp
     os.kill(victim, signal.SIGKILL)
     for _ in range(12):
         with Client(credentials=credentials, timeout=PATIENCE) as client:
-            assert client.health()["status"] == "ok"
+            assert client.health()["version"]
+    eventually(lambda: not server.metric("troubles"))
     eventually(lambda: "starting another" in server.log and len(workers_of(server)) == 2)
     workers = workers_of(server)
     assert survivor in workers

@@ -22,8 +22,13 @@ _VIRTUAL = re.compile(
 )
 
 
+def plain_host(host: str) -> str:
+    """A socket for both families reports an IPv4 address in IPv6's form."""
+    return host.removeprefix("::ffff:") if "." in host else host
+
+
 def authority(host: str, port: int) -> str:
-    host = host.removeprefix("::ffff:") if "." in host else host
+    host = plain_host(host)
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 

@@ -5,13 +5,13 @@ import contextlib
 import time
 
 import h11
-from OpenSSL import SSL
 
-from qeaas.https import requests
+from qeaas.https import browsers, requests
 from qeaas.service.callers import Caller
 from qeaas.service.gate import Attempt, Gate, NotAdmitted
 from qeaas.service.metrics import Result
 from qeaas.service.routes import ErrorReply, Reply, Routes
+from qeaas.service.server_contexts import ServerContexts
 from qeaas.settings import Settings
 from qeaas.tls.causes import TlsError
 from qeaas.tls.channel import Channel
@@ -24,19 +24,20 @@ class Connection:
     def __init__(
         self,
         streams: tuple[asyncio.StreamReader, asyncio.StreamWriter],
-        context: SSL.Context,
+        contexts: ServerContexts,
         settings: Settings,
         gate: Gate,
         routes: Routes,
     ) -> None:
-        self.known = False
-        """Whether the client has shown a token or a certificate."""
+        self.holder: str | None = None
+        """The account of the last token or certificate that the client has shown."""
+        self._contexts = contexts
         self._reader, self._writer = streams
         self._settings = settings
         self._gate = gate
         self._routes = routes
         self._attempt = Attempt("https", self._writer.get_extra_info("peername") or ("::", 0))
-        self._channel = Channel(context, server=True, app_data=self._attempt)
+        self._channel = Channel(contexts.https, server=True, app_data=self._attempt)
         self._http = h11.Connection(h11.SERVER, max_incomplete_event_size=settings.max_request)
 
     async def run(self) -> None:
@@ -57,6 +58,7 @@ class Connection:
     async def _handshake(self) -> Caller | None:
         try:
             async with asyncio.timeout(self._settings.https_timeout):
+                await self._take_hello()
                 while not self._channel.established:
                     if not await self._receive():
                         return None  # a port check, not a refusal
@@ -68,6 +70,14 @@ class Connection:
         except (TlsError, NotAdmitted) as error:
             self._gate.refuse(self._attempt, error)
         return None
+
+    async def _take_hello(self) -> None:
+        hello = b""
+        while browsers.is_partial_hello(hello) and (data := await self._reader.read(_READ_SIZE)):
+            hello += data
+        if browsers.is_browser(hello):
+            self._channel = Channel(self._contexts.browser, server=True, app_data=self._attempt)
+        await self._feed(hello)
 
     async def _serve_request(self, caller: Caller) -> bool:
         """Answer one request, and say whether another may follow."""
@@ -102,7 +112,7 @@ class Connection:
             if failure.result is Result.ERROR:
                 raise ErrorReply(503, "the server cannot read its list of devices", 1) from None
             raise ErrorReply(401, requests.UNAUTHORIZED) from None
-        self.known = not caller.anonymous
+        self.holder = None if caller.anonymous else caller.account or "the operator"
         return caller
 
     async def _read_body(self, request: h11.Request) -> bytes:
@@ -129,11 +139,14 @@ class Connection:
 
     async def _receive(self) -> bool:
         data = await self._reader.read(_READ_SIZE)
+        await self._feed(data)
+        return bool(data)
+
+    async def _feed(self, data: bytes) -> None:
         for plaintext in self._channel.feed(data):
             self._http.receive_data(plaintext)
         self._writer.write(self._channel.output())
         await self._writer.drain()
-        return bool(data)
 
     async def _send(self, reply: Reply, *, head_only: bool) -> None:
         head, body = requests.response(reply, last=self._http.their_state is not h11.DONE)

@@ -8,11 +8,14 @@ import h11
 
 from qeaas.https import open_api
 from qeaas.service.callers import Caller
-from qeaas.service.routes import ErrorReply, Reply, Routes, json_reply, require
+from qeaas.service.routes import ErrorReply, Reply, Routes, json_reply, metrics_reply, require
+from qeaas.state.model import Scope
 
 UNAUTHORIZED = "send a token from `qeaas token` as Authorization: Bearer or as X-API-KEY"
 
-_PROMETHEUS = "text/plain; version=0.0.4; charset=utf-8"
+_ONLY_METRICS = "this token is only for /metrics"
+# The others would draw entropy and throw it away.
+_WITH_HEAD = (["health"], ["metrics"], ["v1", "capabilities"], ["v1", "healthtest"])
 
 
 def token_of(request: h11.Request) -> bytes | None:
@@ -36,6 +39,11 @@ async def answer(routes: Routes, caller: Caller, request: h11.Request, body: byt
         raise ErrorReply(400, "the target is not a URL") from None
     path = [unquote(segment) for segment in target.path.split("/")[1:]]
     method = request.method.decode()
+    if method == "HEAD" and path in _WITH_HEAD:
+        method = "GET"
+    if caller.device and caller.device.scope is Scope.METRICS and path != ["metrics"]:
+        routes.usage.refused(caller.device, caller.address, "forbidden", _ONLY_METRICS)
+        raise ErrorReply(403, _ONLY_METRICS)
     match path:
         case ["v1", "entropy"]:
             require(method, "POST")
@@ -50,7 +58,7 @@ async def answer(routes: Routes, caller: Caller, request: h11.Request, body: byt
             require(method, "GET")
             if caller.anonymous:
                 raise ErrorReply(401, UNAUTHORIZED)
-            return Reply(routes.metrics.render(routes.supply.health()).encode(), _PROMETHEUS)
+            return metrics_reply(routes.metrics, routes.supply.health())
     query = [unquote(item) for item in target.query.split("&") if item]
     return await routes.answer(caller, method, path, query)
 

@@ -9,14 +9,16 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from qeaas import logs
 from qeaas.entropy import Health, SourceSettings, open_supply
 from qeaas.errors import QeaasError
 from qeaas.runtime import sockets
+from qeaas.runtime.descriptors import fit_descriptors
 from qeaas.runtime.signals import stop_event
 from qeaas.runtime.worker import Shared, Worker
 from qeaas.settings import Settings
 from qeaas.state.folder import LastServed, State
-from qeaas.state.registry import StateError
+from qeaas.state.model import StateError
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +28,7 @@ _MOST_CONNECTIONS_ON_WINDOWS = 500  # its select() takes 512 sockets
 def serve(settings: Settings, announce: Callable[[LastServed, Health], None]) -> None:
     """Serve until a signal comes. `announce` is called once clients can connect."""
     _check_system(settings)
+    settings = fit_descriptors(settings)
     # Windows' default loop cannot watch a socket, which reading datagrams in batches needs.
     with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
         runner.run(_serve(settings, announce))
@@ -44,6 +47,7 @@ def _check_system(settings: Settings) -> None:
 
 async def _serve(settings: Settings, announce: Callable[[LastServed, Health], None]) -> None:
     stop = stop_event()
+    logs.throttle_loop_errors()
     shared = Shared.allocate(settings.workers)
     worker = Worker(settings, shared, row=0)
     last = worker.state.last_served()

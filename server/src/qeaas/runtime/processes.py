@@ -17,8 +17,9 @@ from pathlib import Path
 from qeaas import logs
 from qeaas.entropy import open_worker_supply
 from qeaas.errors import QeaasError
-from qeaas.runtime.signals import stop_event
+from qeaas.runtime.signals import HARMLESS, stop_event
 from qeaas.runtime.worker import Shared, Worker
+from qeaas.service.metrics import Trouble
 from qeaas.settings import Settings
 
 assert sys.platform == "linux"
@@ -29,6 +30,9 @@ log = logging.getLogger(__name__)
 _PROCESSES = multiprocessing.get_context("spawn")
 _RESTART_PAUSE = 1.0
 _STOP_PATIENCE = 5.0
+_START_PATIENCE = 120.0  # all of them start at once, perhaps on few cores
+# In the parent's own seconds, so that a machine that was suspended blames no worker.
+_STALLED_AFTER, _HUNG_AFTER = 4, 10
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ class Assignment:
 
 @contextlib.asynccontextmanager
 async def running(assignments: list[Assignment]) -> AsyncIterator[None]:
-    """Enter once every worker serves; replace any that dies; stop them all on leaving."""
+    """Enter once every worker serves; replace any that dies or hangs; stop them all on leaving."""
     children = [_Child(assignment) for assignment in assignments]
     keepers: list[asyncio.Task[None]] = []
     try:
@@ -66,14 +70,17 @@ class _Child:
     def __init__(self, assignment: Assignment) -> None:
         self._assignment = assignment
         self._process: BaseProcess | None = None
+        self._metrics = assignment.shared.parents_metrics()
+        self._down = False
 
     def start(self) -> None:
         self._pipe, theirs = _PROCESSES.Pipe()
         process = _PROCESSES.Process(target=_main, args=(self._assignment, theirs))
-        resource_tracker.ensure_running()  # its first start would undo the mask
-        # The child inherits the mask, and so cannot be interrupted while it is still importing.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        # Children inherit the mask, and so cannot be interrupted even while they are importing.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, HARMLESS)
         try:
+            resource_tracker.ensure_running()  # its first start unblocks SIGINT
+            signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
             with theirs:
                 process.start()
         finally:
@@ -81,7 +88,8 @@ class _Child:
         self._process = process
 
     async def ready(self) -> None:
-        await _readable(self._pipe.fileno())
+        if not await _readable(self._pipe.fileno(), _START_PATIENCE):
+            raise QeaasError("A worker hung while starting.")
         try:
             problem = self._pipe.recv_bytes().decode()
         except (EOFError, OSError):
@@ -91,9 +99,16 @@ class _Child:
 
     async def keep_alive(self) -> None:
         while self._process:
-            await _readable(self._process.sentinel)
-            await asyncio.sleep(_RESTART_PAUSE)
-            log.warning("A worker ended with status %s; starting another", self._process.exitcode)
+            hung = await self._watch(self._process)
+            self._set_down(True)
+            self._metrics.add("worker_restarts_total")
+            if hung:
+                log.warning("A worker has hung for %d s; starting another", _HUNG_AFTER)
+                self._process.kill()
+            else:
+                await asyncio.sleep(_RESTART_PAUSE)
+                status = self._process.exitcode
+                log.warning("A worker ended with status %s; starting another", status)
             await self.stop()
             self.start()
             try:
@@ -105,21 +120,40 @@ class _Child:
         """A worker stops when its pipe closes, so also when the parent is killed."""
         if self._process:
             self._pipe.close()
-            try:
-                await asyncio.wait_for(_readable(self._process.sentinel), _STOP_PATIENCE)
-            except TimeoutError:
+            if not await _readable(self._process.sentinel, _STOP_PATIENCE):
                 self._process.kill()
-            self._process.join()
+            # A process that is stuck in the kernel outlives SIGKILL, and must not hold up this one.
+            if await _readable(self._process.sentinel, _STOP_PATIENCE):
+                self._process.join()
+
+    async def _watch(self, process: BaseProcess) -> bool:
+        """Wait until it ends or hangs, and say whether it has hung."""
+        beats, row = self._assignment.shared.beats, self._assignment.row
+        last, still = beats[row], 0
+        while still < _HUNG_AFTER:
+            if await _readable(process.sentinel, 1.0):
+                return False
+            last, still = beats[row], still + 1 if beats[row] == last else 0
+            if not still or still >= _STALLED_AFTER:
+                self._set_down(still > 0)
+        return True
+
+    def _set_down(self, down: bool) -> None:
+        self._metrics.add("troubles", Trouble.WORKER, amount=down - self._down)
+        self._down = down
 
 
-async def _readable(descriptor: int) -> None:
+async def _readable(descriptor: int, seconds: float) -> bool:
     loop = asyncio.get_running_loop()
     event = asyncio.Event()
     loop.add_reader(descriptor, event.set)
     try:
-        await event.wait()
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await event.wait()
     finally:
         loop.remove_reader(descriptor)
+    return event.is_set()
 
 
 def _main(assignment: Assignment, pipe: Connection) -> None:
@@ -133,6 +167,7 @@ def _main(assignment: Assignment, pipe: Connection) -> None:
 
 async def _serve(assignment: Assignment, pipe: Connection) -> None:
     stop = stop_event()
+    logs.throttle_loop_errors()
     worker = Worker(assignment.settings, assignment.shared, assignment.row)
     async with (
         open_worker_supply(assignment.entropy_socket) as supply,

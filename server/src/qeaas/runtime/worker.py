@@ -16,8 +16,9 @@ from qeaas.dtls.udp import UdpEndpoint
 from qeaas.entropy import Supply
 from qeaas.errors import QeaasError
 from qeaas.https.listener import Listener
+from qeaas.runtime.recorder import Recorder
 from qeaas.service.gate import Gate
-from qeaas.service.metrics import ROW_SIZE, Metrics
+from qeaas.service.metrics import ROW_SIZE, Metrics, Trouble
 from qeaas.service.rates import SLOTS, Rates
 from qeaas.service.routes import Routes
 from qeaas.service.server_contexts import ServerContexts
@@ -32,15 +33,23 @@ _LOCK_PATIENCE = 2.0  # the whole loop waits this long at most for a command tha
 
 @dataclass(frozen=True)
 class Shared:
-    """The memory that all workers of a server have in common."""
+    """The memory that all workers of a server have in common.
+
+    A worker raises its place in `beats` several times a second, for as long as it is not hung.
+    """
 
     metrics: Any
+    beats: Any
     rates: Any
     salt: bytes
 
     @classmethod
     def allocate(cls, workers: int) -> "Shared":
-        return cls(RawArray("d", workers * ROW_SIZE), RawArray("d", SLOTS), secrets.token_bytes(16))
+        metrics, beats = RawArray("d", (workers + 1) * ROW_SIZE), RawArray("d", workers)
+        return cls(metrics, beats, RawArray("d", SLOTS), secrets.token_bytes(16))
+
+    def parents_metrics(self) -> Metrics:
+        return Metrics(self.metrics, len(self.beats))
 
 
 class Worker:
@@ -49,6 +58,7 @@ class Worker:
     def __init__(self, settings: Settings, shared: Shared, row: int) -> None:
         self.state = State(settings.state, settings.ca_algorithm, _LOCK_PATIENCE)
         self._settings = settings
+        self._beats, self._row = shared.beats, row
         self._metrics = Metrics(shared.metrics, row)
         self._usage = Usage(settings, Rates(shared.rates, shared.salt), self._metrics)
         self._gate = Gate(settings, self.state, self._usage)
@@ -63,15 +73,16 @@ class Worker:
         self._https = Listener(self._settings, self._contexts, self._gate, routes)
         await self._https.start(tcp)
         endpoint = UdpEndpoint(udp, self._dtls)
-        try:
-            # In a group, so that a fault in the timers stops the server and not just revocation.
-            async with asyncio.TaskGroup() as group:
-                timers = group.create_task(self._keep_time())
-                yield
-                timers.cancel()
-        finally:
-            endpoint.close()
-            await self._https.close()
+        async with Recorder(self._usage, self.state.fleet).running():
+            try:
+                # In a group, so that a fault in the timers stops the server, not just revocation.
+                async with asyncio.TaskGroup() as group:
+                    timers = group.create_task(self._keep_time())
+                    yield
+                    timers.cancel()
+            finally:
+                endpoint.close()
+                await self._https.close()
 
     async def _keep_time(self) -> None:
         while True:
@@ -79,6 +90,7 @@ class Worker:
                 await asyncio.sleep(_TICK)
                 self._dtls.tick(time.monotonic())
                 self._count_connections()
+                self._beats[self._row] += 1
             for review in (self._review_devices, self._review_certificates):
                 try:
                     review()
@@ -86,8 +98,13 @@ class Worker:
                     self._gate.warnings.warning(review.__name__, "%s", str(error))
 
     def _review_devices(self) -> None:
-        if self.state.registry.changed():
-            self._dtls.close_revoked()
+        readable = False
+        try:
+            if self.state.registry.changed():
+                self._dtls.close_revoked()
+            readable = True
+        finally:
+            self._metrics.set("troubles", Trouble.REGISTRY, value=not readable)
 
     def _review_certificates(self) -> None:
         self._contexts.renew_if_due(datetime.now(UTC))

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from qeaas.network import Address
-from qeaas.state.registry import Device
+from qeaas.state.model import Device
 
 
 class Caller(NamedTuple):

@@ -20,7 +20,7 @@ from qeaas.settings import Settings
 from qeaas.state import pki
 from qeaas.state.enrolment import hash_token
 from qeaas.state.folder import OPERATOR_ID, State
-from qeaas.state.registry import Device, StateError
+from qeaas.state.model import LOGGED_IDENTITY, Device, StateError
 from qeaas.tls import binding
 from qeaas.tls.algorithms import is_post_quantum
 from qeaas.tls.causes import Alert, Fault, TlsError
@@ -158,7 +158,7 @@ class Gate:
 
     def report(self, attempt: Attempt, failure: NotAdmitted) -> None:
         device = failure.device or (attempt.caller.device if attempt.caller else None)
-        self.usage.refused(device, failure.result, str(failure))
+        self.usage.refused(device, attempt.address, failure.result, str(failure))
         self.warnings.warning(failure.result, "Refused %s: %s", _describe(attempt), str(failure))
 
     def _claim(self, attempt: Attempt, mode: Mode, identity: str) -> Device | None:
@@ -176,10 +176,14 @@ class Gate:
         except StateError as error:
             raise NotAdmitted(Result.ERROR, str(error)) from None
         if device is None:
-            what = {Mode.KEY: f"key identity {identity[:16]!a}", Mode.MUTUAL: "certificate"}
+            what = {
+                Mode.KEY: f"key identity {identity[:LOGGED_IDENTITY]!a}",
+                Mode.MUTUAL: "certificate",
+            }
             raise NotAdmitted(Result.UNKNOWN, f"its {what.get(mode, 'token')} is not enrolled here")
         if device.revoked is not None:
-            raise NotAdmitted(Result.REVOKED, f"{device.name!r} is revoked", device)
+            why = "used its old key, which was replaced" if device.replaced else "is revoked"
+            raise NotAdmitted(Result.REVOKED, f"{device.name!r} {why}", device)
         return device
 
 

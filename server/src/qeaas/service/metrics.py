@@ -8,6 +8,7 @@ from enum import StrEnum, auto
 from qeaas.credentials import PATHS
 from qeaas.entropy import Health
 from qeaas.modes import HANDSHAKE_MODES
+from qeaas.state.model import Counts
 
 PROTOCOLS = ("coaps", "https")
 STATUSES = (200, 400, 401, 402, 403, 404, 405, 406, 408, 413, 422, 429, 431, 500, 501, 503, 505)
@@ -30,6 +31,17 @@ class Result(StrEnum):
     ERROR = auto()
 
 
+class Trouble(StrEnum):
+    """What can be wrong with the server itself."""
+
+    WORKER = auto()
+    """One has ended or hung, and its successor does not serve yet."""
+    REGISTRY = auto()
+    """It cannot be read."""
+    ACTIVITY = auto()
+    """It cannot be written."""
+
+
 REFUSALS = (*(result for result in Result if result is not Result.OK), "forbidden", "unavailable")
 
 _Labels = dict[str, Iterable[object]]
@@ -44,6 +56,9 @@ _FAMILIES: dict[str, tuple[str, str, _Labels]] = {
     ),
     "requests_total": ("counter", "Requests.", {"protocol": PROTOCOLS, "status": STATUSES}),
     "connections": ("gauge", "Connections.", {"kind": ("coaps", "coaps_half_open", "https")}),
+    "devices": ("gauge", "Devices and tokens. The states overlap.", {"state": Counts._fields}),
+    "troubles": ("gauge", "Processes with a fault of the server's own.", {"kind": Trouble}),
+    "worker_restarts_total": ("counter", "Workers replaced.", {}),
     "request_seconds": ("histogram", "Time to make a reply.", {"protocol": PROTOCOLS}),
     "handshake_seconds": ("histogram", "Time from hello to Finished.", {"protocol": PROTOCOLS}),
 }
@@ -63,7 +78,7 @@ _CELLS, ROW_SIZE = _lay_out()
 
 
 class Metrics:
-    """`table` has a row for each worker. A worker writes only its own, so none needs a lock.
+    """`table` has a row for each worker and one for their parent. Each writes only its own.
 
     A series is its family's name followed by its label values, all from the fixed sets above.
     """
@@ -86,6 +101,9 @@ class Metrics:
     def total(self, *series: object) -> int:
         """Add up a counter or a gauge over all workers."""
         return int(sum(self._table[_CELLS[series] :: ROW_SIZE]))
+
+    def troubles(self) -> list[Trouble]:
+        return [trouble for trouble in Trouble if self.total("troubles", trouble)]
 
     def render(self, health: Health) -> str:
         totals = [sum(self._table[cell::ROW_SIZE]) for cell in range(ROW_SIZE)]
@@ -110,9 +128,17 @@ def _source_lines(health: Health) -> Iterable[str]:
         ("source_raw_bytes_total", "counter", "Raw bytes read."),
         ("source_failures_total", "counter", "Times quarantined."),
         ("source_raw_bytes_per_second", "gauge", "The source's rate while it is waited for."),
+        ("source_entropy_ratio", "gauge", "Latest estimate for a raw bit."),
     )
     readings = {
-        s.name: (s.in_use, s.estimated_entropy, s.raw_bytes, s.failures, s.rate)
+        s.name: (
+            s.in_use,
+            s.estimated_entropy,
+            s.raw_bytes,
+            s.failures,
+            s.rate,
+            s.estimated_entropy and s.estimated_entropy / 8,
+        )
         for s in health.sources
     }
     for column, (name, kind, text) in enumerate(families):

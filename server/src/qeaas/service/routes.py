@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from qeaas import __version__
-from qeaas.entropy import Supply, Unavailable
+from qeaas.entropy import Health, Supply, Unavailable
 from qeaas.service.callers import Caller
-from qeaas.service.metrics import Result
+from qeaas.service.metrics import Metrics, Result
 from qeaas.service.usage import Usage
 from qeaas.settings import whole_number
 
@@ -16,6 +16,7 @@ MAX_BYTES = 1024
 DEFAULT_BYTES = 32
 OCTETS, JSON, TEXT = "application/octet-stream", "application/json", "text/plain; charset=utf-8"
 
+_PROMETHEUS = "text/plain; version=0.0.4; charset=utf-8"
 _ENTROPY_COUNT = whole_number(1, MAX_BYTES)
 _NUMBER_COUNT = whole_number(1, 8)
 
@@ -41,6 +42,10 @@ class ErrorReply(Exception):
 
 def json_reply(content: object) -> Reply:
     return Reply(json.dumps(content).encode(), JSON)
+
+
+def metrics_reply(metrics: Metrics, health: Health) -> Reply:
+    return Reply(metrics.render(health).encode(), _PROMETHEUS)
 
 
 def requested_bytes(query: Sequence[str]) -> int:
@@ -80,7 +85,7 @@ class Routes:
         """The one way by which a request gets entropy. A refill's later blocks are not `first`."""
         if wait := self.usage.charge(caller, count):
             text = f"over {self.usage.rate(caller)} bytes a second; try again in {wait} s"
-            self.usage.refused(caller.device, Result.RATE_LIMITED, text)
+            self.usage.refused(caller.device, caller.address, Result.RATE_LIMITED, text)
             raise ErrorReply(429, text, wait)
         try:
             data = (
@@ -89,7 +94,7 @@ class Routes:
         except Unavailable as error:
             fitted = self.supply.health().has_hardware
             text = str(error) if fitted else "this server has no quantum source; use the mixed path"
-            self.usage.refused(caller.device, "unavailable", text)
+            self.usage.refused(caller.device, caller.address, "unavailable", text)
             raise ErrorReply(503, text, error.retry_after) from None
         self.usage.served(caller, origin, count)
         if first:
@@ -126,7 +131,7 @@ class Routes:
         ]
         return json_reply(
             {
-                "status": "ok" if healthy else "degraded",
+                "status": "ok" if healthy and not self.metrics.troubles() else "degraded",
                 "version": __version__,
                 "direct": health.direct_available,
                 "sources": sources,

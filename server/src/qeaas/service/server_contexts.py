@@ -30,7 +30,7 @@ class ServerContexts:
         """For a hello that is seen to offer a key: it has no certificate to fall back on."""
         self._issue(datetime.now(UTC))
         self._operator_pem = self._read_operator_pem()
-        self.https = self._https_context()
+        self._make_https_contexts()
 
     def renew_if_due(self, now: datetime) -> None:
         """Renew after a third of the lifetime or a step back of the clock; follow --https-cert."""
@@ -41,7 +41,7 @@ class ServerContexts:
         pem = self._read_operator_pem()
         if due or pem != self._operator_pem:
             self._operator_pem = pem
-            self.https = self._https_context()
+            self._make_https_contexts()
 
     def _issue(self, now: datetime) -> None:
         settings, state = self._settings, self._state
@@ -51,7 +51,7 @@ class ServerContexts:
         self._issued = now
         self.coaps = self._device_context()
         self._verify_clients(self.coaps, required=not settings.allow_anonymous)
-        self._present_own(self.coaps)
+        _present(self.coaps, self._identities)
 
     def _device_context(self) -> SSL.Context:
         context = self._context(datagram=True, signatures=algorithms.DEVICE_SIGNATURES)
@@ -61,11 +61,16 @@ class ServerContexts:
         binding.serve_keys(context, self._gate.claim_key)
         return context
 
-    def _https_context(self) -> SSL.Context:
+    def _make_https_contexts(self) -> None:
+        self.https = self._https_context(self._identities)
+        self.browser = self._https_context(self._identities[1:])
+        """HTTPS without the ML-DSA certificate."""
+
+    def _https_context(self, identities: list[pki.Identity]) -> SSL.Context:
         context = self._context(datagram=False, signatures=algorithms.WEB_SIGNATURES)
         self._verify_clients(context, required=False)
         if self._operator_pem is None:
-            self._present_own(context)
+            _present(context, identities)
             return context
         try:
             present_pem(context, *self._operator_pem)
@@ -85,11 +90,6 @@ class ServerContexts:
         binding.trust(context, self._state.ca.certificate)
         binding.verify_clients(context, self._gate.claim_certificate, required=required)
 
-    def _present_own(self, context: SSL.Context) -> None:
-        for identity in self._identities:
-            context.use_certificate(identity.certificate)
-            binding.use_private_key(context, pki.export_key(identity.key, Encoding.DER))
-
     def _read_operator_pem(self) -> tuple[bytes, bytes] | None:
         chain, key = self._settings.https_cert, self._settings.https_key
         if chain is None:
@@ -97,6 +97,12 @@ class ServerContexts:
                 raise QeaasError("--https-key needs --https-cert.")
             return None
         return _read(chain), _read(key or chain)
+
+
+def _present(context: SSL.Context, identities: list[pki.Identity]) -> None:
+    for identity in identities:
+        context.use_certificate(identity.certificate)
+        binding.use_private_key(context, pki.export_key(identity.key, Encoding.DER))
 
 
 def _read(path: Path) -> bytes:

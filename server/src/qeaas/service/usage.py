@@ -1,32 +1,19 @@
 """What each caller has had and has been refused: its rate, the metrics and its activity."""
 
 import time
-from dataclasses import dataclass
+from collections import defaultdict
 
-from qeaas.network import Address
+from qeaas.network import Address, plain_host
 from qeaas.service.callers import Caller
 from qeaas.service.metrics import Metrics
 from qeaas.service.rates import Rates
 from qeaas.settings import Settings
-from qeaas.state.registry import Device
+from qeaas.state.model import Activity, Device
 
 HANDSHAKE_BYTES = 32
 """What a device takes from a handshake's exporter, in a refill of one round trip."""
 
 _SMALLEST_CHARGE = 32  # so that tiny requests are not nearly free
-
-
-@dataclass(slots=True)
-class RecentUse:
-    """One device's activity since it was last written to the registry."""
-
-    seen_at: float | None = None
-    address: Address = ()
-    refills: int = 0
-    direct_bytes: int = 0
-    mixed_bytes: int = 0
-    refused_at: float | None = None
-    refusal: str | None = None
 
 
 class Usage:
@@ -36,7 +23,7 @@ class Usage:
         self.metrics = metrics
         self._settings = settings
         self._rates = rates
-        self._tallies: dict[str, RecentUse] = {}
+        self._activity: defaultdict[str, Activity] = defaultdict(Activity)
 
     def rate(self, caller: Caller) -> int:
         """Give its bytes a second, or 0 if it has no limit."""
@@ -73,37 +60,35 @@ class Usage:
     def refilled(self, caller: Caller, kind: str) -> None:
         self.metrics.add("refills_total", kind)
         if caller.device:
-            self._tally(caller.device).refills += 1
+            self._activity[caller.device.id].refills += 1
 
     def served(self, caller: Caller, path: str, count: int) -> None:
         self.metrics.add("entropy_bytes_total", path, amount=count)
         if caller.device and path == "direct":
-            self._tally(caller.device).direct_bytes += count
+            self._activity[caller.device.id].direct_bytes += count
         elif caller.device:
-            self._tally(caller.device).mixed_bytes += count
+            self._activity[caller.device.id].mixed_bytes += count
 
     def seen(self, caller: Caller) -> None:
         """To be called only once it has proved itself: anyone can claim an identity."""
         if caller.device:
-            tally = self._tally(caller.device)
-            tally.seen_at, tally.address = time.time(), caller.address
+            activity = self._activity[caller.device.id]
+            activity.last_seen, activity.address = time.time(), plain_host(caller.address[0])
 
-    def refused(self, device: Device | None, reason: str, text: str) -> None:
+    def refused(self, device: Device | None, address: Address, reason: str, text: str) -> None:
         """`reason` is one of the metrics' few, and `text` is for the operator."""
         self.metrics.add("refusals_total", reason)
         if device:
-            tally = self._tally(device)
-            tally.refused_at, tally.refusal = time.time(), text
+            activity = self._activity[device.id]
+            # A coarse clock must not hide that the refusal came after the contact.
+            activity.refused_at = max(time.time(), (activity.last_seen or 0) + 1e-6)
+            activity.refusal, activity.refused_from = text, plain_host(address[0])
 
-    def take_tallies(self) -> dict[str, RecentUse]:
-        tallies, self._tallies = self._tallies, {}
-        return tallies
+    def take_activity(self) -> dict[str, Activity]:
+        """Give, by their ids, what devices have done since the last call."""
+        batch, self._activity = self._activity, defaultdict(Activity)
+        return batch
 
     def _slot(self, caller: Caller) -> int:
         """The slot beside this one holds the debt for its handshakes alone."""
         return self._rates.slot(caller.account or "") & ~1
-
-    def _tally(self, device: Device) -> RecentUse:
-        if (tally := self._tallies.get(device.name)) is None:
-            tally = self._tallies[device.name] = RecentUse()
-        return tally
