@@ -56,11 +56,32 @@ def test_a_flag_overrides_the_file(config):
     "path", ['"new/table"', r'"new\table"', r'"new\\table"', r"'new\table'", r'".\new\table\"']
 )
 def test_windows_habits_change_nothing(config, tmp_path, encoding, newline, path):
+    (tmp_path / "new/table").mkdir(parents=True)
     text = f'# it\'s "ours"{newline}state = {path} # C:\\users{newline}workers =\u00a02{newline}'
     assert read_config(config(text.encode(encoding))) == {
         "state": tmp_path / "new/table",
         "workers": 2,
     }
+
+
+@pytest.mark.parametrize(
+    ("value", "path"),
+    [
+        (r'"a\"b" # "c\d"', 'a"b'),
+        (r"'a\b'", r"a\b"),
+        (r'"a\\b"', r"a\b"),
+        (r'"caf\u00e9\U0001F3B2"', "caf\u00e9\U0001f3b2"),
+        ('"a\u00a0#b"', "a\u00a0#b"),
+        ('"""a\\\n  "b"c"""', 'a"b"c'),
+        (r"""'''it's\t'''""", r"it's\t"),
+    ],
+)
+def test_valid_toml_is_read_as_written(config, tmp_path, value, path):
+    assert read_config(config(f"state = {value}\n")) == {"state": tmp_path / path}
+
+
+def test_a_block_pasted_from_the_manual_is_read(config):
+    assert read_config(config("```toml\nworkers = 2\n```\n")) == {"workers": 2}
 
 
 @pytest.mark.parametrize(
@@ -105,10 +126,14 @@ def test_the_systemd_unit_needs_only_the_user_that_the_manual_makes():
     assert "useradd --system qeaas" in (REPOSITORY / "extras/docs/operating.md").read_text()
 
 
-@pytest.mark.parametrize("command", ["serve", "enroll", "token", "devices", "revoke", "fetch"])
+@pytest.mark.parametrize(
+    "command",
+    ["serve", "enroll", "token", "devices", "revoke", "history", "backup", "restore", "fetch"],
+)
 def test_the_manual_names_every_flag(command):
     manual = "".join(
-        (REPOSITORY / f"extras/docs/{page}.md").read_text() for page in ("server", "operating")
+        (REPOSITORY / f"extras/docs/{page}.md").read_text()
+        for page in ("server", "devices", "operating")
     )
     flags = set(
         re.findall(r"(?<=\s)--(?!no-|help)[a-z-]*[a-z](?=[\s,])", succeeds(command, "--help"))

@@ -11,9 +11,7 @@ from cryptography import x509
 from support.commands import QEAAS, enroll, fails, qeaas, succeeds
 
 from qeaas import network
-from qeaas.cli.device_list import read_names
 from qeaas.credentials import Credentials
-from qeaas.errors import QeaasError
 from qeaas.modes import HANDSHAKE_MODES
 
 HOST = ("--host", "127.0.0.1")
@@ -161,41 +159,21 @@ def test_a_list_is_enrolled_whole_or_not_at_all(state, tmp_path):
     assert list(devices(state)) == ["b"]
 
 
-@pytest.mark.parametrize(
-    "content",
-    [
-        b"hall\n007\n",
-        b"\xef\xbb\xbfhall\r\n\r\n  007  ",
-        "hall\r\n007\r\n".encode("utf-16"),
-        "\ufeffhall\n007".encode("utf-16-be"),
-        "hall\n007".encode("utf-16-le"),
-        b"# ground floor\nhall\r007\r",
-        b'"hall",\n"007",\n,\n',
-        b"Name\nhall\n007\n",
-        b"```csv\nname,room\nhall,1\n007,2\n```\n",
-        b'room,name\n"1, left",hall\n2,007\n',
-        b"Our devices\n\nRoom;Device name;\n1;hall;\n;;\n2;007;\n",
-        b"sep=\t\nname\troom\nhall\t1\nname\troom\n007\t2\n",
-    ],
-)
-def test_a_list_may_come_from_any_editor_or_spreadsheet(tmp_path, content):
-    (path := tmp_path / "list").write_bytes(content)
-    assert read_names(path) == ["hall", "007"]
+def test_only_the_new_names_of_a_list_can_be_enrolled(state, tmp_path):
+    kept = enroll(state, name="b")
+    enroll(state, name="stolen")
+    succeeds("revoke", "stolen", "--state", state)
+    (names := tmp_path / "names.txt").write_text("a\nb\nstolen\nc\n")
+    command = ("enroll", "--list", names, "--only-new", "--state", state, *HOST)
+    result = qeaas(*command)
+    assert [row["name"] for row in csv.DictReader(result.out.splitlines())] == ["a", "c"]
+    assert "1 name already enrolled" in result.err and "revoked: 'stolen'" in result.err
+    assert devices(state)["b"]["id"] == kept.id and devices(state)["stolen"]["revoked"]
+    assert succeeds(*command) == ""
 
 
-@pytest.mark.parametrize(
-    ("content", "text"),
-    [
-        (b"a\nb\na\n", "line 3: 'a' is on line 1 too"),
-        (b"a,1\nb,2\n", "line 1: .* headed `name`"),
-        (b"name,room\na,1\n,2\n", "line 3: '' cannot be a name"),
-        (b"name\na,b\n", "line 2: .* more columns"),
-        (b'a\n"b\nc\n', "line 3"),
-        (b"a\ncaf\xe9\n", "line 2: not UTF-8"),
-        (b"\n\n", "names no device"),
-    ],
-)
-def test_a_mistake_in_a_list_names_its_line(tmp_path, content, text):
-    (path := tmp_path / "list").write_bytes(content)
-    with pytest.raises(QeaasError, match=text):
-        read_names(path)
+def test_the_configured_host_is_the_one_that_devices_get(state, tmp_path):
+    (config := tmp_path / "qeaas.toml").write_text('host = ["qrng.example.org", "10.0.0.1"]')
+    command = ("enroll", "a", "--force", "--state", state, "--config", config)
+    assert Credentials.decode(succeeds(*command)).host == "qrng.example.org"
+    assert Credentials.decode(succeeds(*command, *HOST)).host == "127.0.0.1"

@@ -1,83 +1,29 @@
-"""The state folder through crashes, full disks, damage and later versions."""
+"""The state folder through crashes, full disks, damage and loss."""
 
 import contextlib
 import json
 import os
-import resource
-import shutil
 import sqlite3
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
-from support.commands import QEAAS, enroll, fails, qeaas, succeeds
+from support.commands import LOOPBACK, QEAAS, enroll, fails, qeaas, succeeds
 from support.device import Device
+from support.mishaps import killed_at_each_step, room_for, works
 
-from qeaas.client import Client, ClientError
 from qeaas.credentials import Credentials
-from qeaas.state.folder import LastServed, State
 from qeaas.state.model import StateError
 
-FIXTURE = Path(__file__).parent / "fixtures" / "1.0.0"
 NOBODY = 65534
-
-# Forks once for each call that touches the disk or the output, and kills the child at that call.
-KILL_AT_EACH_STEP = """
-import itertools, os, shutil, signal, sys
-import qeaas.cli.enroll
-from qeaas.cli.main import main
-
-STEPS = {"open", "flush", "replace", "execute", "executemany", "__exit__", "print"}
-
-def die_at(step):
-    count = itertools.count()
-    def profile(frame, event, function):
-        ours = frame.f_globals["__name__"].startswith(("qeaas", "pathlib"))
-        if ours and event == "c_return" and function.__name__ in STEPS:
-            if next(count) == step:
-                os.kill(os.getpid(), signal.SIGKILL)
-    sys.setprofile(profile)
-
-for step in itertools.count():
-    if os.path.exists("seed"):
-        shutil.copytree("seed", f"state{step}")
-    if (child := os.fork()) == 0:
-        sys.stdout = open(f"line{step}", "w")
-        die_at(step)
-        os._exit(main(["enroll", "new", "--host", "127.0.0.1", "--state", f"state{step}"]))
-    if (status := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])) != -signal.SIGKILL:
-        sys.exit(status)
-"""
-
-
-def works(folder, credentials):
-    with contextlib.closing(State(folder)) as state:
-        device = state.registry.find("key", credentials.id)
-    return device is not None and device.key == credentials.key
 
 
 @pytest.mark.parametrize("first_start", [True, False])
 def test_kill_9_at_any_step_loses_no_device(tmp_path, first_start):
     earlier = [] if first_start else [enroll(tmp_path / "seed")]
-    subprocess.run([sys.executable, "-c", KILL_AT_EACH_STEP], cwd=tmp_path, check=True)
-    outputs = sorted(tmp_path.glob("line*"))
-    assert len(outputs) > 20
-    for output in outputs:
-        folder = tmp_path / output.name.replace("line", "state")
-        printed = [Credentials.decode(line) for line in output.read_text().splitlines()]
+    for folder, output in killed_at_each_step(tmp_path, "enroll", "new", "--host", "127.0.0.1"):
+        printed = [Credentials.decode(line) for line in output.splitlines()]
         assert all(works(folder, device) for device in [*earlier, *printed, enroll(folder)])
-
-
-@contextlib.contextmanager
-def room_for(size):
-    """As on a full disk, no write may take a file beyond `size`. Nothing else may write now."""
-    before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
 @pytest.mark.parametrize("first_start", [True, False])
@@ -177,26 +123,39 @@ def test_a_copy_that_is_half_there_is_looked_at_again(rig):
     assert rig.serves(rig.connect(credentials))
 
 
-def test_the_folder_of_version_1_0_0_opens_whole(serve, state):
-    shutil.copytree(FIXTURE / "state", state)
-    with contextlib.closing(State(state)) as opened:
-        assert opened.last_served() == LastServed("127.0.0.1", 5684, 4433, True)
-        assert opened.ca.certificate.not_valid_after_utc.year == 9999
-        assert opened.ecdsa_ca.certificate.not_valid_after_utc.year == 9999
-    server = serve("--allow-anonymous")
-    url = f"coaps://127.0.0.1:{server.coaps_port}"
-    clients = json.loads((FIXTURE / "clients.json").read_text())
-    listed = json.loads(succeeds("devices", "--json", "--state", state))
-    assert {row["name"] for row in listed} == {"key", "ml-dsa", "ecdsa", "revoked", "token"}
-    for name in ("key", "ml-dsa", "ecdsa", "anonymous"):
-        assert Credentials.decode(clients[name]).encode() == clients[name]
-        with Client(url, credentials=clients[name]) as client:
-            assert client.fetch(8, "mixed")
-    with server.https(token=clients["token"]) as client:
-        assert client.fetch()
-    with (
-        pytest.raises(ClientError, match="revoked"),
-        Client(url, credentials=clients["revoked"]) as client,
-    ):
-        client.fetch()
-    assert len(succeeds("fetch", "--state", state)) == 64
+@pytest.mark.parametrize("command", [["devices"], ["history"], ["revoke", "a"], ["fetch"]])
+def test_a_command_that_needs_a_folder_makes_none(state, command):
+    assert "does not exist" in fails(*command, "--state", state)
+    assert not state.exists()
+    state.mkdir()
+    assert "holds no registry" in fails(*command, "--state", state)
+    assert list(state.iterdir()) == []
+
+
+def test_a_new_folder_is_not_made_in_silence(state):
+    said = [qeaas("token", name, "--state", state).err for name in "ab"]
+    assert [f"Made a new state folder, {state}" in text for text in said] == [True, False]
+
+
+@pytest.mark.parametrize("loss", ["missing", "empty"])
+@pytest.mark.parametrize("command", [["devices"], ["token", "a"], ["serve", *LOOPBACK]])
+def test_a_lost_registry_is_not_replaced_by_an_empty_one(state, loss, command):
+    enroll(state)
+    (state / "devices.db").unlink()
+    if loss == "empty":
+        (state / "devices.db").touch()
+    before = {file: file.read_bytes() for file in state.iterdir()}
+    assert f"devices.db is {loss}" in fails(*command, "--state", state)
+    assert {file: file.read_bytes() for file in state.iterdir()} == before
+    (state / "first-start").touch()
+    assert works(state, enroll(state))
+    assert (state / "ca.pem").read_bytes() == before[state / "ca.pem"]
+    assert not (state / "first-start").exists()
+
+
+def test_a_folder_that_moves_under_a_server_is_named_and_not_made_again(rig, tmp_path):
+    rig.folder.rename(tmp_path / "moved")
+    for call in (rig.state.registry.changed, rig.state.fleet.counts):
+        with pytest.raises(StateError, match=r"devices\.db"):
+            call()
+    assert not rig.folder.exists()

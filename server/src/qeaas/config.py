@@ -1,7 +1,9 @@
 """The TOML file: one key for each flag of `qeaas serve`."""
 
+import contextlib
 import dataclasses
 import difflib
+import os
 import re
 import tomllib
 from pathlib import Path, PureWindowsPath
@@ -9,13 +11,21 @@ from typing import Any
 
 from qeaas.errors import QeaasError
 from qeaas.settings import Settings
-from qeaas.textfile import read_text
+from qeaas.textfile import KIB, read_text
 
 FIELDS = {field.name: field for field in dataclasses.fields(Settings)}
 
-# Comments and literal strings are matched only so that quotes inside them are passed over.
-_STRING = re.compile(r"""#.*|'[^'\n]*'|"[^"\n]*\"""")
-_ESCAPED = re.compile(r"([^\\]|\\\\|\\u[0-9a-fA-F]{4})*")
+MOST_BYTES = 64 * KIB
+
+# Comments and other strings are matched only so that what is inside them is passed over.
+_PIECE = re.compile(
+    r"""
+    \#.* | '{3}[\s\S]*?'{3,5} | '[^'\n]*' | "{3}(?:[^\\]|\\[\s\S])*?"{3,5}
+    | (?P<string> "(?:[^"\\\n]|\\.){0,4096}+" (?=[^\S\n]*(?:[,\]}=.\#\n]|\Z)) | "[^"\n]*" )
+    | (?P<pasted> \xa0 | ^```.* )
+    """,
+    re.VERBOSE | re.MULTILINE,
+)
 
 
 class ConfigError(QeaasError):
@@ -24,9 +34,9 @@ class ConfigError(QeaasError):
 
 def read_config(path: Path) -> dict[str, Any]:
     """Give the settings that the file names. Its relative paths start from its own folder."""
-    text = read_text(path).replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a web page
+    text = read_text(path, MOST_BYTES)
     try:
-        table = tomllib.loads(_STRING.sub(_keep_backslashes, text))
+        table = tomllib.loads(_PIECE.sub(_as_meant, text))
     except (ValueError, RecursionError) as error:
         raise ConfigError(f"{path} is not valid TOML: {error}.") from None
     values = {}
@@ -41,12 +51,16 @@ def read_config(path: Path) -> dict[str, Any]:
     return values
 
 
-def _keep_backslashes(match: re.Match[str]) -> str:
+def _as_meant(piece: re.Match[str]) -> str:
     r"""Read "C:\new\table" as the path that it is, where TOML sees a line feed and a tab."""
-    string = match[0]
-    if string.startswith('"') and not _ESCAPED.fullmatch(string):
-        return string.replace("\\", "\\\\")
-    return string
+    if piece["pasted"]:  # what comes along from a web page
+        return " "
+    if string := piece["string"]:
+        with contextlib.suppress(tomllib.TOMLDecodeError):
+            if min(tomllib.loads(f"text = {string}")["text"], default=" ") >= " ":
+                return string
+        return string.replace("\\", "/")
+    return piece[0]
 
 
 def _parse(name: str, value: object, folder: Path) -> object:
@@ -78,9 +92,11 @@ def _parse_one(name: str, value: object, folder: Path) -> object:
         raise ValueError(f"must be {error}, not {value!r}") from None
     if not isinstance(parsed, Path):
         return parsed
-    if PureWindowsPath(str(value)).drive and not parsed.is_absolute():
-        raise ValueError(f"names a Windows drive, which this system does not have: {value}")
-    return folder / parse(str(value).strip().replace("\\", "/"))
+    if (windows := PureWindowsPath(str(value))).drive and not parsed.is_absolute():
+        raise ValueError(f"names a Windows drive, which this system does not have: {windows}")
+    # A file from Windows, or for 1.0.0, has backslashes between folders. What exists settles it.
+    written, divided = folder / parsed, folder / parse(str(value).strip().replace("\\", "/"))
+    return divided if os.path.lexists(divided) and not os.path.lexists(written) else written
 
 
 def _line_of(key: str, text: str) -> str:

@@ -1,13 +1,13 @@
 """`qeaas enroll`."""
 
 import argparse
-import csv
-import io
+import contextlib
 import sys
 from functools import partial
 
 from qeaas.cli.device_list import read_names
-from qeaas.cli.handover import Delivery, hand_over
+from qeaas.cli.formats import counted, some_of
+from qeaas.cli.handover import UNCHANGED, Delivery, hand_over
 from qeaas.cli.options import (
     add_output,
     add_settings,
@@ -17,6 +17,7 @@ from qeaas.cli.options import (
     typed,
 )
 from qeaas.cli.output import write_secret
+from qeaas.cli.spreadsheet import as_cell
 from qeaas.credentials import GROUPS, PATHS, Credentials
 from qeaas.errors import QeaasError
 from qeaas.modes import HANDSHAKE_MODES, Mode
@@ -25,7 +26,7 @@ from qeaas.settings import Settings, file_path, host_name, whole_number
 from qeaas.sketch import prepare
 from qeaas.state.enrolment import Enroller, as_pem, device_name
 from qeaas.state.folder import State
-from qeaas.state.model import Device
+from qeaas.state.model import Device, Standing
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,8 +39,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="enroll every name in FILE, and print CSV of names and credentials",
     )
     add = parser.add_argument
+    add("--only-new", action="store_true", help="pass over the names of --list that are known")
     add("--sketch", metavar="DIR", type=typed(file_path), help="write the sketch's files there")
-    add("--host", type=typed(host_name), help="the server's address (default: this machine's)")
+    add(
+        "--host",
+        type=typed(host_name),
+        help="the server's address (default: the configured host, or else this machine's)",
+    )
     add("--port", metavar="N", type=typed(whole_number(1, 65535)), help="(default: as last served)")
     add(
         "--mode",
@@ -60,12 +66,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     args.mode = Mode(args.mode)
     _check_combination(args)
-    names = read_names(args.list) if args.list else [device_name(args.name)]
     settings = settings_from(args)
-    with open_state(settings, create=True) as state:
-        enroller = _enroller(args, settings, state)
-        devices, credentials = _issue(args, enroller, names)
-        deliver = _delivery(args, names, credentials)
+    with contextlib.ExitStack() as stack:
+        try:
+            names = read_names(args.list, _say) if args.list else [device_name(args.name)]
+            state = stack.enter_context(open_state(settings, create=True))
+            if args.only_new and not (names := _new_names(state, names, args.force)):
+                _say("No name is new, so nothing was enrolled or written.")
+                return 0
+            enroller = _enroller(args, settings, state)
+            devices, credentials = _issue(args, enroller, names)
+            deliver = _delivery(args, names, credentials)
+        except KeyboardInterrupt:
+            _say(f"qeaas: Interrupted, so {UNCHANGED}.")
+            raise
         hand_over(state.registry, devices, deliver, replace=args.force)
         _report(args, enroller, names)
         if not (args.path or state.last_served()):
@@ -80,6 +94,7 @@ def _check_combination(args: argparse.Namespace) -> None:
         "--mode certificate gives all devices one line, so it takes no --list": (
             args.list and args.mode is Mode.CERTIFICATE
         ),
+        "--only-new needs a --list": args.only_new and not args.list,
         "--key-type needs --mode mutual": args.key_type and args.mode is not Mode.MUTUAL,
         "--pem needs --mode mutual, and neither --list nor --sketch": (
             args.pem and (args.mode is not Mode.MUTUAL or args.list or args.sketch)
@@ -93,9 +108,25 @@ def _check_combination(args: argparse.Namespace) -> None:
             raise QeaasError(f"{mistake}.")
 
 
+def _new_names(state: State, names: list[str], force: bool) -> list[str]:
+    known = state.registry.standings(names)
+    having = {kind: [name for name in known if known[name] is kind] for kind in Standing}
+    if (unfinished := having[Standing.UNFINISHED]) and not force:
+        raise QeaasError(
+            f"An enrolment was cut short, and may not have handed over the credentials of "
+            f"{some_of(unfinished, 3)}. Add --force to replace just those, or leave them out."
+        )
+    if enrolled := having[Standing.ENROLLED]:
+        _say(f"Passed over {counted(len(enrolled), 'name')} already enrolled.")
+    if revoked := having[Standing.REVOKED]:
+        _say(f"Passed over, as revoked: {some_of(revoked)}.")
+    return [name for name in names if known.get(name) in (None, Standing.UNFINISHED)]
+
+
 def _enroller(args: argparse.Namespace, settings: Settings, state: State) -> Enroller:
     served = expected_server(settings, state)
-    host = args.host or (None if is_wildcard(served.bind) else served.bind)
+    host = args.host or next(iter(settings.host), None)
+    host = host or (None if is_wildcard(served.bind) else served.bind)
     host = host or next(iter(lan_addresses()), None)
     if host is None:
         raise QeaasError("This machine has no network address. Name the server's with --host.")
@@ -127,9 +158,9 @@ def _delivery(
         return partial(write_secret, args.output, as_pem(credentials[0]))
     if not args.list:
         return partial(write_secret, args.output, f"{credentials[0].encode()}\n")
-    rows = [("name", "credentials"), *zip(names, map(Credentials.encode, credentials), strict=True)]
-    csv.writer(table := io.StringIO(), lineterminator="\n").writerows(rows)
-    return partial(write_secret, args.output, table.getvalue())
+    pairs = zip(names, credentials, strict=True)
+    rows = (f"{as_cell(name)},{own.encode()}\n" for name, own in pairs)
+    return partial(write_secret, args.output, "".join(["name,credentials\n", *rows]))
 
 
 def _report(args: argparse.Namespace, enroller: Enroller, names: list[str]) -> None:
@@ -138,7 +169,8 @@ def _report(args: argparse.Namespace, enroller: Enroller, names: list[str]) -> N
         _say(f"Made credentials that any number of boards may share, for {where}.")
         _say("No device is stored: the server needs --allow-anonymous.")
     else:
-        _say(f"Enrolled {f'{len(names)} devices' if args.list else repr(names[0])} for {where}.")
+        who = counted(len(names), "device") if args.list else repr(names[0])
+        _say(f"Enrolled {who} for {where}.")
         _say("The credentials are secret, are for one board each, and cannot be shown again.")
     if enroller.host in ("localhost", "::1") or enroller.host.startswith("127."):
         _say("That address works only on this machine. For a real board, give --host.")

@@ -1,7 +1,9 @@
 """`qeaas fetch`."""
 
 import argparse
+import re
 import sys
+from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 from tqdm import tqdm
@@ -22,7 +24,7 @@ from qeaas.network import authority, is_wildcard
 from qeaas.settings import file_path, positive_number, whole_number
 from qeaas.state.folder import OPERATOR_ID
 from qeaas.state.pki import SERVER_NAME
-from qeaas.textfile import read_text
+from qeaas.textfile import read_text, read_token
 
 _COUNT = whole_number(1, 1 << 50)
 
@@ -79,6 +81,16 @@ def _take_route_from_url(args: argparse.Namespace) -> None:
     args.url, args.path, args.n = server, parts.path, count
 
 
+def _read_credentials(path: Path) -> str:
+    """The line may be wrapped, or stand in a sketch's header or a CSV. Its checksum guards that."""
+    if not (text := "".join(read_text(path).split())):
+        raise QeaasError(f"Cannot use {path}: the file is empty. It should hold credentials.")
+    lines = set(re.findall(r"qe[0-9]{1,3};(?:\w{1,16}=[\w.:-]*+;){1,32}?crc=[0-9a-f]{8}", text))
+    if len(lines) > 1:
+        raise QeaasError(f"{path} holds {len(lines)} devices' credentials. Leave only one line.")
+    return lines.pop() if lines else text
+
+
 def _client(args: argparse.Namespace) -> Client:
     """With no credentials, token or CA given, connect as the owner of the state folder."""
     if args.credentials or args.token_file or args.ca:
@@ -86,8 +98,8 @@ def _client(args: argparse.Namespace) -> Client:
             raise QeaasError("--token-file and --ca need a URL, such as https://localhost:4433.")
         return Client(
             args.url,
-            credentials=read_text(args.credentials) if args.credentials else None,
-            token=read_text(args.token_file).strip() if args.token_file else None,
+            credentials=_read_credentials(args.credentials) if args.credentials else None,
+            token=read_token(args.token_file) if args.token_file else None,
             ca=args.ca,
             timeout=args.timeout,
         )

@@ -28,6 +28,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def some_of(names: Sequence[str], most: int = 20) -> str:
+    rest = f" and {len(names) - most:,} more" if names[most:] else ""
+    return ", ".join(map(repr, names[:most])) + rest
+
+
 def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     table = [headings, *([_cell(value) for value in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]

@@ -13,7 +13,7 @@ from qeaas.state.registry import Registry
 _STOPS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
 ]
-_UNCHANGED = "nothing was enrolled, and no old credentials were locked out"
+UNCHANGED = "nothing was enrolled, and no old credentials were locked out"
 
 Delivery = Callable[[bool], None]
 """Writes the credentials out. It is told whether old ones will be locked out once it returns."""
@@ -52,7 +52,7 @@ def _offer(registry: Registry, devices: Sequence[Device], replace: bool) -> int:
     try:
         return registry.offer(devices, replace=replace)
     except StateError as error:
-        raise _NotOffered(f"{error} So far {_UNCHANGED}.") from None
+        raise _NotOffered(f"{error} As it is, {UNCHANGED}.") from None
     except QeaasError as error:
         raise _NotOffered(error) from None
 
@@ -67,7 +67,7 @@ def _withdraw(registry: Registry, devices: Sequence[Device]) -> str:
             "so none of the old credentials were locked out. The unused new ones could not be "
             f"taken back, so run the command again with --force. {error}"
         )
-    return f"so {_UNCHANGED}. Discard any that were written."
+    return f"so {UNCHANGED}. Discard any that were written."
 
 
 def _confirm(registry: Registry, devices: Sequence[Device], replacing: bool) -> None:

@@ -16,6 +16,8 @@ _COMMANDS = {
     "devices": "list the devices and tokens, and when each was last seen",
     "revoke": "lock out devices or tokens, for good",
     "history": "list enrolments, revocations and quarantines",
+    "backup": "save the state folder in one file, even while the server runs",
+    "restore": "bring back what a backup holds, and keep later revocations",
     "fetch": "get random bytes from a server",
     "check": "test the health of a source or of a captured file",
 }

@@ -32,6 +32,8 @@ def configure_streams() -> None:
 @contextlib.contextmanager
 def open_output(path: Path | None) -> Iterator[BinaryIO]:
     if path is None:
+        if isinstance(sys.stdout.buffer, io.RawIOBase):  # PYTHONUNBUFFERED: a write may be partial
+            sys.stdout = open(sys.stdout.fileno(), "w", closefd=False)  # noqa: SIM115
         yield sys.stdout.buffer
         sys.stdout.flush()
         return
@@ -47,12 +49,14 @@ def open_output(path: Path | None) -> Iterator[BinaryIO]:
 
 def write_secret(path: Path | None, text: str, surely: bool) -> None:
     """With `surely`, return only once the text is on the disk, or has been read from the pipe."""
-    if path is not None:
+    try:
         with open_output(path) as output:
             output.write(text.encode())
-        return
-    print(text, end="", flush=True)
-    if surely:
+    except KeyboardInterrupt:
+        if path is None:
+            _drop_the_rest()  # at exit, Python would wait to write it to a pipe that is full
+        raise
+    if surely and path is None:
         with contextlib.suppress(io.UnsupportedOperation):  # a caller's own stream
             kind = os.fstat(descriptor := sys.stdout.fileno()).st_mode
             if stat.S_ISREG(kind):
@@ -87,7 +91,12 @@ def discard_output() -> None:
     try:
         sys.stdout.flush()
     except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_the_rest()
+
+
+def _drop_the_rest() -> None:
+    with contextlib.suppress(io.UnsupportedOperation), Path(os.devnull).open("wb") as nowhere:
+        os.dup2(nowhere.fileno(), sys.stdout.fileno())
 
 
 def quoted(path: Path) -> str:

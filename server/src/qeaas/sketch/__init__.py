@@ -11,7 +11,7 @@ from qeaas.files import PRIVATE, PUBLIC, write_durably
 from qeaas.modes import Mode
 from qeaas.sketch import git
 from qeaas.sketch.flags import build_options
-from qeaas.textfile import to_text
+from qeaas.textfile import read_bytes, to_text
 
 HEADER = "qentropy_credentials.h"
 OPTIONS = "build_opt.h"
@@ -75,11 +75,9 @@ def _profile(credentials: Credentials, small: bool) -> str:
 
 def _read(path: Path) -> str:
     try:
-        data = path.read_bytes()
-    except FileNotFoundError:
-        return ""
-    except OSError as error:
-        raise SketchError(f"cannot read {path}: {error.strerror}") from error
+        data = read_bytes(path) if path.exists() else b""
+    except QeaasError as error:
+        raise SketchError(str(error)) from None
     return to_text(data, "surrogateescape").replace("\r\n", "\n")
 
 

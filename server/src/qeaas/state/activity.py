@@ -58,7 +58,8 @@ def _merging(count: str) -> str:
     )
 
 
-_ADD = _merging("{} + {}")
+_ADD, _MERGE = _merging("{} + {}"), _merging("max({}, {})")
+_ADD_EVENT = "INSERT INTO events VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING"
 
 
 def add_activity(path: Path, batch: Mapping[str, Activity]) -> None:
@@ -68,9 +69,17 @@ def add_activity(path: Path, batch: Mapping[str, Activity]) -> None:
 
 def add_events(path: Path, events: Iterable[Event]) -> None:
     with _writing(path) as db:
-        db.run_each("INSERT INTO events VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING", events)
+        db.run_each(_ADD_EVENT, events)
         oldest = "SELECT at FROM events ORDER BY at DESC LIMIT 1 OFFSET ?"
         db.run(f"DELETE FROM events WHERE at <= ({oldest})", [MOST_EVENTS])
+
+
+def merge_activity(path: Path, backup: Path) -> None:
+    """A backup's counts overlap with the file's own, so the larger one stands."""
+    if _is_filled(backup):
+        with closing(Database(backup)) as saved, _writing(path) as db:
+            db.run_each(_MERGE, saved.run("SELECT * FROM activity"))
+            db.run_each(_ADD_EVENT, saved.run("SELECT * FROM events"))
 
 
 def attach_activity(db: Database, path: Path) -> None:

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,15 @@ def make_empty(path: Path) -> None:
     if not path.exists():
         with suppress(FileExistsError), new_private_file(path):
             give_to_folders_owner(path)
+
+
+def is_damaged(path: Path) -> bool:
+    """Whether the content is at fault, and not a permission, a lock or a full disk."""
+    try:
+        with closing(sqlite3.connect(_uri(path), timeout=COMMAND_PATIENCE, uri=True)) as db:
+            return bool(db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok")
+    except sqlite3.Error as error:
+        return error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 class Database:

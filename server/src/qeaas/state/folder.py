@@ -22,11 +22,13 @@ from qeaas.state.database import COMMAND_PATIENCE, Database, make_empty
 from qeaas.state.fleet import Fleet
 from qeaas.state.model import StateError
 from qeaas.state.registry import Registry
+from qeaas.textfile import read_pem
 
 OPERATOR_ID = "operator0"
 """The PSK identity of `qeaas fetch`. Longer than any device's, so it is never issued."""
 
 KEY_FILES = ("ca.key", "ca.pem", "ca-ecdsa.key", "ca-ecdsa.pem", "operator.key")
+SERVED_FILE = "served.json"
 
 _LAST_SERVED_VERSION = 1
 _FIRST_START = "first-start"
@@ -62,7 +64,7 @@ class State:
             self._find_registry(ca_algorithm or "ml-dsa-44", create)
             self.ca = self._load_authority("ca")
             self.ecdsa_ca = self._load_authority("ca-ecdsa")
-            self._operator_secret = (path / "operator.key").read_bytes().strip()
+            self._operator_secret = read_pem(path / "operator.key").strip()
             if not re.fullmatch(rb"[0-9a-f]{64}", self._operator_secret):
                 raise ValueError("operator.key is not 64 hex digits")
         if ca_algorithm not in (None, self.ca.algorithm):
@@ -88,7 +90,7 @@ class State:
 
     def last_served(self) -> LastServed | None:
         try:
-            stored = json.loads((self.path / "served.json").read_bytes())
+            stored = json.loads((self.path / SERVED_FILE).read_bytes())
             if stored.pop("version") == _LAST_SERVED_VERSION:
                 return LastServed(**stored)
         except (OSError, ValueError, TypeError, KeyError, AttributeError):
@@ -98,7 +100,7 @@ class State:
     def record_served(self, served: LastServed) -> None:
         stored = {"version": _LAST_SERVED_VERSION, **dataclasses.asdict(served)}
         with self._explained():
-            write_durably(self.path / "served.json", json.dumps(stored).encode() + b"\n")
+            write_durably(self.path / SERVED_FILE, json.dumps(stored).encode() + b"\n")
 
     def _find_registry(self, ca_algorithm: str, create: bool) -> None:
         """The registry's write lock makes the first start of several commands at once safe."""
@@ -165,7 +167,7 @@ class State:
     def _load_authority(self, stem: str) -> pki.Identity:
         key = _load_key(self.path / f"{stem}.key")
         try:
-            certificate = x509.load_pem_x509_certificate((self.path / f"{stem}.pem").read_bytes())
+            certificate = x509.load_pem_x509_certificate(read_pem(self.path / f"{stem}.pem"))
         except ValueError:
             raise ValueError(f"{stem}.pem is not a certificate") from None
         if certificate.public_key() != key.public_key():
@@ -184,7 +186,7 @@ class State:
             ) from None
         except ValueError as error:
             raise StateError(
-                f"The state folder {self.path} is damaged: {error}. Restore it from a backup."
+                f"The state folder {self.path} is damaged: {error}. See `qeaas restore`."
             ) from None
         except UnsupportedAlgorithm:
             raise StateError(
@@ -204,7 +206,7 @@ def make_folder(path: Path) -> None:
 
 def _load_key(path: Path) -> pki.PrivateKey:
     with contextlib.suppress(ValueError, TypeError):
-        key = load_pem_private_key(path.read_bytes(), password=None)
+        key = load_pem_private_key(read_pem(path), password=None)
         if isinstance(key, pki.PrivateKey):
             return key
     raise ValueError(f"{path.name} is not an ML-DSA or ECDSA private key")

@@ -126,3 +126,14 @@ class Event(NamedTuple):
     what: str
     name: str
     detail: str = ""
+
+
+class Restored(NamedTuple):
+    """What a restore did to the devices, by name."""
+
+    added: list[str]
+    rekeyed: list[str]
+    revoked: list[str]
+    still_revoked: list[str]
+    kept: list[str]
+    unchanged: int

@@ -11,9 +11,7 @@ from qeaas.modes import Mode
 from qeaas.state import schema
 from qeaas.state.database import COMMAND_PATIENCE, Database
 from qeaas.state.ledger import END_KEYS, Ledger
-from qeaas.state.model import LOGGED_IDENTITY, Scope, Standing
-from qeaas.state.model import Device as Device
-from qeaas.state.model import StateError as StateError
+from qeaas.state.model import LOGGED_IDENTITY, Device, Scope, Standing, StateError
 from qeaas.state.watch import Watch
 
 log = logging.getLogger(__name__)

@@ -71,8 +71,8 @@ def create(db: Database) -> None:
         db.run(statement)
     if old:
         for table, rows in _FORMAT_1.items():
-            db.run(f"INSERT INTO {table} {rows}")
-        db.run("DROP TABLE devices")
+            db.run(f"INSERT INTO main.{table} {rows}")
+        db.run("DROP TABLE main.devices")
     db.run(_DEVICES)
     db.run(f"PRAGMA user_version = {VERSION}")
 
@@ -94,10 +94,10 @@ def reading(db: Database) -> Iterator[None]:
 
 
 @contextmanager
-def writing(db: Database) -> Iterator[None]:
+def writing(db: Database, *, may_be_empty: bool = False) -> Iterator[None]:
     with db.transaction(write=True):
         _drop_views(db)
-        if _known_version(db) != VERSION:
+        if (may_be_empty and db.version() == 0) or _known_version(db) != VERSION:
             create(db)
         yield
     # If a backup tool has set WAL mode, a copy of the one file would lack the change until this.

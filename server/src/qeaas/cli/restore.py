@@ -1,0 +1,40 @@
+"""`qeaas restore`."""
+
+import argparse
+
+from qeaas.cli.formats import counted, some_of
+from qeaas.cli.options import add_settings, settings_from, typed
+from qeaas.settings import file_path
+from qeaas.state.restoration import restore
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file",
+        metavar="FILE",
+        type=typed(file_path),
+        help="a file from `qeaas backup`, or a copy of a state folder or of its devices.db",
+    )
+    add_settings(parser, ["state"])
+
+
+def run(args: argparse.Namespace) -> int:
+    folder = settings_from(args).state
+    report = restore(args.file, folder)
+    devices = report.devices
+    print(f"Restored {args.file} into {folder}.")
+    for path in report.set_aside:
+        print(f"  Set a damaged file aside as {path.name}.")
+    if report.files:
+        print(f"  Put back {', '.join(report.files)}.")
+    for what, names in (
+        ("Brought back", devices.added),
+        ("Given the backup's newer key", devices.rekeyed),
+        ("Revoked, as the backup or an earlier record says", devices.revoked),
+        ("Revoked since the backup, and still revoked", devices.still_revoked),
+        ("Enrolled or replaced since the backup, and kept", devices.kept),
+    ):
+        if names:
+            print(f"  {what} ({len(names):,}): {some_of(names)}")
+    print(f"  Already as in the backup: {counted(devices.unchanged, 'device')}.")
+    return 0

@@ -1,0 +1,112 @@
+"""A backup: the state folder at one moment, as a zip file."""
+
+import contextlib
+import json
+import shutil
+import tempfile
+import time
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from qeaas.errors import QeaasError
+from qeaas.state.activity import ACTIVITY_FILE
+from qeaas.state.database import COMMAND_PATIENCE, Database
+from qeaas.state.folder import KEY_FILES, SERVED_FILE
+from qeaas.state.ledger import LEDGER_FOLDER
+from qeaas.state.registry import Registry
+from qeaas.state.schema import REGISTRY_FILE
+from qeaas.textfile import MIB
+
+SMALL_FILES = (*KEY_FILES, SERVED_FILE)
+
+_VERSION = 1
+_MANIFEST = "backup.json"
+_DATABASES = (REGISTRY_FILE, ACTIVITY_FILE)
+_LIMITS = dict.fromkeys((_MANIFEST, *SMALL_FILES), MIB) | dict.fromkeys(_DATABASES, 4096 * MIB)
+_unfinished = shutil.ignore_patterns(".*")
+_SQLITE = b"SQLite format 3\0"
+
+
+def write_backup(state: Path, output: BinaryIO) -> None:
+    with _scratch() as scratch, zipfile.ZipFile(output, "w", strict_timestamps=False) as archive:
+        archive.writestr(_MANIFEST, json.dumps({"version": _VERSION, "made": int(time.time())}))
+        _copy_folder(state, scratch)
+        Registry(scratch, COMMAND_PATIENCE).close()  # which gives it what only the ledger had
+        for file in sorted(filter(Path.is_file, scratch.iterdir())):
+            file.chmod(0o600)  # which `unzip` then gives it
+            archive.write(file, file.name)
+
+
+@contextlib.contextmanager
+def unpacked(backup: Path) -> Iterator[Path]:
+    """Give a checked copy of a backup, of a state folder, or of a devices.db by itself."""
+    with _scratch() as scratch:
+        try:
+            if backup.is_dir():
+                _copy_folder(backup, scratch)
+            else:
+                with backup.open("rb") as file:
+                    start = file.read(len(_SQLITE))
+                if start == _SQLITE:
+                    _copy_database(backup, scratch / REGISTRY_FILE)
+                else:
+                    _unzip(backup, scratch)
+        except OSError as error:
+            raise QeaasError(f"Cannot read {backup}: {error.strerror or error}.") from None
+        if not (scratch / REGISTRY_FILE).exists():
+            raise QeaasError(f"{backup} is not a backup: it holds no {REGISTRY_FILE}.")
+        yield scratch
+
+
+def _unzip(backup: Path, folder: Path) -> None:
+    try:
+        with zipfile.ZipFile(backup) as archive:
+            members = [member for member in archive.infolist() if member.filename in _LIMITS]
+            for member in members:
+                if member.file_size > (limit := _LIMITS[member.filename]):
+                    raise QeaasError(
+                        f"{member.filename} in {backup} is too large: "
+                        f"the limit is {limit // MIB} MiB."
+                    )
+            if json.loads(archive.read(_MANIFEST))["version"] != _VERSION:
+                raise QeaasError(f"{backup} has a newer format. Upgrade qeaas.")
+            archive.extractall(folder, members)
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        KeyError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+    ):
+        raise QeaasError(
+            f"{backup} is cut or damaged, or is not a file from `qeaas backup`."
+        ) from None
+
+
+def _copy_folder(source: Path, target: Path) -> None:
+    for name in SMALL_FILES:
+        with contextlib.suppress(FileNotFoundError):
+            shutil.copyfile(source / name, target / name)
+    for name in _DATABASES:
+        if (source / name).exists():
+            _copy_database(source / name, target / name)
+    if (source / LEDGER_FOLDER).is_dir():
+        shutil.copytree(source / LEDGER_FOLDER, target / LEDGER_FOLDER, ignore=_unfinished)
+
+
+def _copy_database(source: Path, target: Path) -> None:
+    with contextlib.closing(Database(source, cure="It cannot be copied as it is.")) as db:
+        db.copy_to(target)
+        if db.value("PRAGMA quick_check(1)") != "ok":
+            raise db.explain(ValueError("it is damaged"))
+
+
+@contextlib.contextmanager
+def _scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="qeaas-") as name:
+        yield Path(name)

@@ -1,0 +1,69 @@
+"""Joining a backup's devices with the registry's. What either has ended stays ended."""
+
+from pathlib import Path
+
+from qeaas.state import schema
+from qeaas.state.database import Database
+from qeaas.state.ledger import Ledger
+from qeaas.state.model import Restored
+
+# Of two devices that had one name, the earlier had been revoked or replaced to make way.
+_END_EARLIER_HOLDERS = """
+UPDATE {0}.members AS earlier SET revoked = later.enrolled
+FROM (
+    SELECT name, max(enrolled) AS enrolled FROM {1}.members
+    WHERE id NOT IN (SELECT id FROM {0}.members) GROUP BY name
+) AS later
+WHERE later.name = earlier.name AND earlier.revoked IS NULL AND later.enrolled {2} earlier.enrolled
+    AND earlier.id NOT IN (SELECT id FROM {1}.members)
+"""
+_SHARE_REVOCATIONS = """
+UPDATE {0}.members AS this SET revoked = other.revoked FROM {1}.members AS other
+WHERE other.id = this.id AND this.revoked IS NULL AND other.revoked IS NOT NULL
+"""
+_STEPS = (
+    _SHARE_REVOCATIONS.format("main", "saved"),
+    _SHARE_REVOCATIONS.format("saved", "main"),
+    _END_EARLIER_HOLDERS.format("saved", "main", ">="),
+    _END_EARLIER_HOLDERS.format("main", "saved", ">"),
+    "INSERT INTO main.members SELECT * FROM saved.members "
+    "WHERE id NOT IN (SELECT id FROM main.members)",
+    """INSERT INTO main.keys SELECT * FROM saved.keys WHERE true
+    ON CONFLICT (identity) DO UPDATE SET
+        confirmed = max(confirmed, excluded.confirmed),
+        retired = coalesce(retired, excluded.retired)""",
+    # Where the backup is the newer of the two, it knows a device's current key.
+    """UPDATE main.members AS this SET identity = other.identity, enrolled = other.enrolled
+    FROM saved.members AS other WHERE other.id = this.id AND other.enrolled > this.enrolled""",
+    """UPDATE main.keys AS k SET retired = coalesce(m.revoked, m.enrolled) FROM main.members AS m
+    WHERE m.id = k.member AND k.retired IS NULL
+        AND (m.revoked IS NOT NULL OR (k.confirmed AND k.identity != m.identity))""",
+    "UPDATE main.keys SET key = NULL WHERE retired IS NOT NULL AND key IS NOT NULL",
+)
+_WORKING = "SELECT id, name, identity FROM {}.members WHERE revoked IS NULL ORDER BY name"
+
+
+def merge(db: Database, backup: Path, ledger: Ledger) -> Restored:
+    """One transaction, so a running server sees all of it or none. `backup` is changed too."""
+    db.attach(backup, "saved")
+    with schema.writing(db, may_be_empty=True):
+        before, saved = _working(db, "main"), _working(db, "saved")
+        with db.explained():
+            ledger.refresh()
+            ledger.apply(db, ledger.revoked)
+        for step in _STEPS:
+            db.run(step)
+        after = _working(db, "main")
+    both = [id_ for id_ in after if id_ in before and id_ in saved]
+    return Restored(
+        added=[after[id_][0] for id_ in after if id_ not in before],
+        rekeyed=[after[id_][0] for id_ in both if after[id_] != before[id_]],
+        revoked=[before[id_][0] for id_ in before if id_ not in after],
+        still_revoked=[saved[id_][0] for id_ in saved if id_ not in after and id_ not in before],
+        kept=[after[id_][0] for id_ in after if after[id_] != saved.get(id_)],
+        unchanged=sum(before[id_] == saved[id_] for id_ in both),
+    )
+
+
+def _working(db: Database, which: str) -> dict[str, tuple[str, str]]:
+    return {id_: (name, identity) for id_, name, identity in db.run(_WORKING.format(which))}

@@ -1,0 +1,98 @@
+"""Restoring a backup. It adds what the state folder has lost, and takes nothing from it."""
+
+import contextlib
+import dataclasses
+import time
+from pathlib import Path
+
+from qeaas.errors import QeaasError
+from qeaas.files import PRIVATE, PUBLIC, give_to_folders_owner, write_durably
+from qeaas.state import schema
+from qeaas.state.activity import ACTIVITY_FILE, merge_activity
+from qeaas.state.archive import SMALL_FILES, unpacked
+from qeaas.state.database import COMMAND_PATIENCE, Database, is_damaged, make_empty
+from qeaas.state.folder import KEY_FILES, State, make_folder
+from qeaas.state.ledger import Ledger
+from qeaas.state.merge import merge
+from qeaas.state.model import Event, Restored, StateError
+from qeaas.state.registry import Registry
+from qeaas.textfile import read_bytes
+
+
+@dataclasses.dataclass
+class Report:
+    devices: Restored
+    files: list[str]
+    """Those that were missing or damaged, and have been put back."""
+    set_aside: list[Path]
+
+
+def restore(backup: Path, folder: Path) -> Report:
+    """Every step can be repeated, so a restore that was cut short is simply run again."""
+    with unpacked(backup) as copy:
+        _check(copy, backup, folder)
+        try:
+            make_folder(folder)
+            stale = _stale_files(copy, folder)
+            set_aside = [_set_aside(folder / name) for name in stale if (folder / name).exists()]
+            for name in stale:
+                if name in SMALL_FILES:
+                    mode = PUBLIC if name.endswith(".pem") else PRIVATE
+                    write_durably(folder / name, (copy / name).read_bytes(), mode)
+                    give_to_folders_owner(folder / name)
+            make_empty(folder / schema.REGISTRY_FILE)
+        except OSError as error:
+            raise StateError(f"Cannot restore into {folder}: {error.strerror}.") from None
+        with contextlib.closing(Database(folder / schema.REGISTRY_FILE)) as db:
+            devices = merge(db, copy / schema.REGISTRY_FILE, Ledger(folder))
+        merge_activity(folder / ACTIVITY_FILE, copy / ACTIVITY_FILE)
+    with contextlib.closing(State(folder)) as state:
+        state.fleet.note(Event(time.time(), "restored", "", f"from {backup.name!r}"))
+    return Report(devices, stale, set_aside)
+
+
+def _check(copy: Path, backup: Path, folder: Path) -> None:
+    """Refuse before anything is changed, and bring the copy to the current format."""
+    try:
+        if (copy / "ca.pem").exists():
+            State(copy, create=False).close()
+        Registry(copy, COMMAND_PATIENCE).close()
+        with contextlib.closing(Database(copy / schema.REGISTRY_FILE)) as db, schema.writing(db):
+            pass
+    except StateError as error:
+        cause = str(error).replace(str(copy), str(backup)).partition(". ")[0]
+        raise QeaasError(
+            f"Cannot restore from {backup}, so nothing was changed. {cause}."
+        ) from None
+    if not (copy / "ca.pem").exists():
+        if not all((folder / name).exists() for name in KEY_FILES):
+            raise QeaasError(
+                f"{backup} holds only the devices, and {folder} lacks the keys that go with them. "
+                "Restore a backup of the whole folder."
+            )
+    elif _has_another_ca(copy, folder):
+        raise QeaasError(
+            f"{folder} has another CA than {backup}, so they belong to different servers. Nothing "
+            "was changed. Move the folder away, or restore into a new one with --state."
+        )
+
+
+def _has_another_ca(copy: Path, folder: Path) -> bool:
+    pairs = [(copy / name, folder / name) for name in KEY_FILES if (folder / name).exists()]
+    return bool(pairs) and not any(read_bytes(old) == read_bytes(new) for old, new in pairs)
+
+
+def _stale_files(copy: Path, folder: Path) -> list[str]:
+    """operator.key and served.json may have been changed on purpose, so any content stays."""
+    stale = []
+    for name in SMALL_FILES:
+        if (copy / name).exists():
+            now = read_bytes(folder / name) if (folder / name).exists() else b""
+            if not now or (name.startswith("ca") and now != read_bytes(copy / name)):
+                stale.append(name)
+    databases = (schema.REGISTRY_FILE, ACTIVITY_FILE)
+    return stale + [name for name in databases if is_damaged(folder / name)]
+
+
+def _set_aside(path: Path) -> Path:
+    return path.rename(path.with_name(f"{path.name}.damaged-{time.time_ns() // 1000}"))
