@@ -200,8 +200,8 @@ def _load(names: tuple[str, ...]) -> ctypes.CDLL:
 def _is_simulated(sample: bytes) -> bool:
     """Whether `sample` comes from the no-hardware library, at any point of its stream.
 
-    That library gives bits 16 to 23 of the C standard's example rand(), which pass the health
-    tests. The first byte leaves 16 bits of the state to guess.
+    That library gives bits 16 to 23 of the C standard's example rand(), which look random
+    enough. The first byte leaves 16 bits of the state to guess.
     """
     states: range | list[int] = range(sample[0] << 16, (sample[0] + 1) << 16)
     for byte in sample[1:]:
