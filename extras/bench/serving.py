@@ -85,7 +85,7 @@ class Server:
 @contextmanager
 def qeaas_serve(state: Path, *flags: str) -> Iterator[Server]:
     place = ("--bind", HOST, "--coaps-port", "0", "--https-port", "0", "--log-level", "warning")
-    with running(*QEAAS, "serve", "--state", state, *place, *flags) as process:
+    with running(*QEAAS, "serve", "--state", state, *place, "--admin-port", "0", *flags) as process:
         ports: dict[str, int] = {}
         for line in process.stdout or ():
             for scheme, port in re.findall(r"(coaps|https)://[\d.]+:(\d+)", line):

@@ -34,7 +34,7 @@ LAYERS = [
     {"entropy"},
     {"service"},
     {"dtls"},
-    {"coap", "https"},
+    {"admin", "coap", "https"},
     {"runtime"},
     {"cli"},
     {"__main__"},

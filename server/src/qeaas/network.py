@@ -36,6 +36,11 @@ def is_wildcard(address: str) -> bool:
     return ipaddress.ip_address(address).is_unspecified
 
 
+def local_url(bind: str, port: int) -> str:
+    """Give the URL by which this machine reaches its own plain HTTP port."""
+    return f"http://{authority('127.0.0.1' if is_wildcard(bind) else bind, port)}/"
+
+
 def subscriber(host: str) -> str:
     """What one anonymous client controls: an IPv4 address, or a whole IPv6 /64."""
     if "." in host:

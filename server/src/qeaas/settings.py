@@ -19,6 +19,8 @@ SPECS = "auto, os, quantis:usb:N, quantis:pci:N, device:PATH or qrng-api:URL"
 BURST_SECONDS = 16
 """A client may draw this many seconds of its rate at once."""
 
+ADMIN_PORT = 8433
+
 Parser = Callable[[str], Any]
 """Reads a value as written, or raises ValueError with what it must be."""
 
@@ -106,6 +108,15 @@ class Settings:
     bind: str = _setting("::", "ADDR", ip_address, "address to listen on; :: is all, IPv4 too")
     coaps_port: int = _setting(5684, "N", _PORT, "UDP port; 0 picks a free one")
     https_port: int = _setting(4433, "N", _PORT, "TCP port; 0 picks a free one")
+    admin_port: int | None = _setting(
+        None, "N", _PORT, f"status page and metrics (default: {ADMIN_PORT}, or else a free port)"
+    )
+    admin_bind: str = _setting(
+        "127.0.0.1", "ADDR", ip_address, "address of the admin port, which asks for no password"
+    )
+    silent_after: float = _setting(
+        86400, "S", positive_number, "absence after which the admin port calls a device silent"
+    )
     workers: int = _setting(
         1, "N", whole_number(1, 256), "processes that serve; above 1 needs Linux"
     )

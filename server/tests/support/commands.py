@@ -18,7 +18,7 @@ from qeaas.client import Client
 from qeaas.credentials import Credentials
 
 QEAAS = (sys.executable, "-m", "qeaas")
-LOOPBACK = ("--bind", "127.0.0.1", "--coaps-port", "0", "--https-port", "0")
+LOOPBACK = ("--bind", "127.0.0.1", "--coaps-port", "0", "--https-port", "0", "--admin-port", "0")
 REPOSITORY = Path(__file__).parents[3]
 PATIENCE = 60
 
@@ -89,6 +89,7 @@ class Server:
         self.coaps_port = int(re.search(r"coaps://\S+:(\d+)", self.log)[1])
         self.https_port = int(re.search(r"https://\S+:(\d+)\n", self.log)[1])
         self.https_url = f"https://127.0.0.1:{self.https_port}"
+        self.admin_url = re.search(r"Status: +(\S+)", self.log)[1]
         self.ca = state / "ca.pem"
         self._token = None
 

@@ -11,6 +11,7 @@ from qeaas.errors import QeaasError
 
 _COMMANDS = {
     "serve": "serve entropy over CoAPS and HTTPS",
+    "status": "say how the running server is",
     "enroll": "give a device its credentials",
     "token": "issue a token for HTTPS",
     "devices": "list the devices and tokens, and when each was last seen",

@@ -10,10 +10,15 @@ from collections.abc import Callable
 from pathlib import Path
 
 from qeaas import logs
+from qeaas.admin.overview import Overview
+from qeaas.admin.port import AdminPort
+from qeaas.admin.views import Views
 from qeaas.entropy import Health, SourceSettings, open_supply
 from qeaas.errors import QeaasError
+from qeaas.network import local_url, own_names
 from qeaas.runtime import sockets
 from qeaas.runtime.descriptors import fit_descriptors
+from qeaas.runtime.observer import Observer
 from qeaas.runtime.signals import stop_event
 from qeaas.runtime.worker import Shared, Worker
 from qeaas.settings import Settings
@@ -22,16 +27,19 @@ from qeaas.state.model import StateError
 
 log = logging.getLogger(__name__)
 
-_MOST_CONNECTIONS_ON_WINDOWS = 500  # its select() takes 512 sockets
+_MOST_CONNECTIONS_ON_WINDOWS = 400  # its select() takes 512 sockets, the admin port's too
 
 
-def serve(settings: Settings, announce: Callable[[LastServed, Health], None]) -> None:
+Announce = Callable[[LastServed, Health], None]
+
+
+def serve(settings: Settings, announce: Announce, enroll_command: str) -> None:
     """Serve until a signal comes. `announce` is called once clients can connect."""
     _check_system(settings)
     settings = fit_descriptors(settings)
     # Windows' default loop cannot watch a socket, which reading datagrams in batches needs.
     with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
-        runner.run(_serve(settings, announce))
+        runner.run(_serve(settings, announce, enroll_command))
 
 
 def _check_system(settings: Settings) -> None:
@@ -45,7 +53,7 @@ def _check_system(settings: Settings) -> None:
         )
 
 
-async def _serve(settings: Settings, announce: Callable[[LastServed, Health], None]) -> None:
+async def _serve(settings: Settings, announce: Announce, enroll_command: str) -> None:
     stop = stop_event()
     logs.throttle_loop_errors()
     shared = Shared.allocate(settings.workers)
@@ -70,6 +78,8 @@ async def _serve(settings: Settings, announce: Callable[[LastServed, Health], No
             stack.enter_context(udp)
         tcp = stack.enter_context(sockets.open_tcp(host, settings.https_port))
         ports = udps[0].getsockname()[1], tcp.getsockname()[1]
+        admin_host = sockets.usable_address(settings.admin_bind)
+        admin = stack.enter_context(sockets.open_admin(admin_host, settings.admin_port))
 
         if settings.workers == 1:
             supply = await stack.enter_async_context(open_supply(sources, on_found))
@@ -86,7 +96,13 @@ async def _serve(settings: Settings, announce: Callable[[LastServed, Health], No
             ]
             await stack.enter_async_context(processes.running(assignments))
 
-        served = LastServed(host, *ports, supply.health().has_hardware)
+        overview = Overview(settings, worker.state, supply, shared.parents_metrics())
+        admin_port = AdminPort(Views(overview, enroll_command), [*settings.host, *own_names()])
+        await stack.enter_async_context(admin_port.serving(admin))
+        await stack.enter_async_context(Observer(overview).running())
+
+        admin_url = local_url(admin_host, admin.getsockname()[1])
+        served = LastServed(host, *ports, supply.health().has_hardware, admin_url)
         _record(worker.state, served)
         with contextlib.suppress(OSError):  # an output that nobody reads is no reason to stop
             announce(served, supply.health())

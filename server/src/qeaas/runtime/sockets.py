@@ -7,6 +7,7 @@ import sys
 
 from qeaas.errors import QeaasError
 from qeaas.network import authority
+from qeaas.settings import ADMIN_PORT
 
 _RECEIVE_BUFFER = 4 << 20  # a fleet wakes in bursts; the kernel grants up to net.core.rmem_max
 _IP_PKTINFO = 8  # Linux's; Python names it only from 3.12
@@ -23,19 +24,25 @@ def usable_address(bind: str) -> str:
 
 
 def open_tcp(host: str, port: int) -> socket.socket:
-    tcp = _bind(host, port, socket.SOCK_STREAM, _TCP_OPTION)
-    tcp.listen(socket.SOMAXCONN)
-    return tcp
+    return _bind(host, port, "https", _TCP_OPTION)
+
+
+def open_admin(host: str, port: int | None) -> socket.socket:
+    """With no port named, another program on the usual one does not stop the start."""
+    if port is None:
+        with contextlib.suppress(QeaasError):
+            return _bind(host, ADMIN_PORT, "admin", _TCP_OPTION)
+    return _bind(host, port or 0, "admin", _TCP_OPTION)
 
 
 def open_udp(host: str, port: int, count: int) -> list[socket.socket]:
     """Give a socket for each worker. The kernel keeps each peer with one of them."""
     # Alone at first: with SO_REUSEPORT a second server would join the first, not fail.
-    sockets = [_bind(host, port, socket.SOCK_DGRAM, _UDP_OPTION)]
+    sockets = [_bind(host, port, "coaps", _UDP_OPTION)]
     if sys.platform == "linux" and count > 1:
         with sockets[0] as probe:
             port = probe.getsockname()[1]
-        sockets = [_bind(host, port, socket.SOCK_DGRAM, socket.SO_REUSEPORT) for _ in range(count)]
+        sockets = [_bind(host, port, "coaps", socket.SO_REUSEPORT) for _ in range(count)]
     for udp in sockets:
         with contextlib.suppress(OSError):
             udp.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _RECEIVE_BUFFER)
@@ -46,7 +53,8 @@ def open_udp(host: str, port: int, count: int) -> list[socket.socket]:
     return sockets
 
 
-def _bind(host: str, port: int, kind: socket.SocketKind, option: int | None) -> socket.socket:
+def _bind(host: str, port: int, flag: str, option: int | None) -> socket.socket:
+    name, kind = ("UDP", socket.SOCK_DGRAM) if flag == "coaps" else ("TCP", socket.SOCK_STREAM)
     try:
         found = socket.getaddrinfo(host, port, type=kind, flags=socket.AI_NUMERICHOST)
         family, _, protocol, _, address = found[0]
@@ -57,13 +65,15 @@ def _bind(host: str, port: int, kind: socket.SocketKind, option: int | None) -> 
             if option is not None:
                 bound.setsockopt(socket.SOL_SOCKET, option, 1)
             bound.bind(address)
+            if kind == socket.SOCK_STREAM:
+                bound.listen(socket.SOMAXCONN)
             on_failure.pop_all()
     except OSError as error:
-        name, flag = ("UDP", "coaps") if kind == socket.SOCK_DGRAM else ("TCP", "https")
+        bind = "--admin-bind" if flag == "admin" else "--bind"
         cure = {
             errno.EADDRINUSE: f"Stop the program that has it, or choose another --{flag}-port",
             errno.EACCES: f"Choose another --{flag}-port, above 1023",
-        }.get(error.errno or 0, "Give --bind an address of this machine")
+        }.get(error.errno or 0, f"Give {bind} an address of this machine")
         where, reason = authority(host, port), str(error.strerror).rstrip(".")
         raise QeaasError(f"Cannot listen on {name} {where}: {reason}. {cure}.") from None
     return bound

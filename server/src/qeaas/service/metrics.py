@@ -42,12 +42,13 @@ class Trouble(StrEnum):
     """It cannot be written."""
 
 
+REFILL_KINDS = ("handshake", "request")
 REFUSALS = (*(result for result in Result if result is not Result.OK), "forbidden", "unavailable")
 
 _Labels = dict[str, Iterable[object]]
 _FAMILIES: dict[str, tuple[str, str, _Labels]] = {
     "entropy_bytes_total": ("counter", "Entropy served.", {"path": PATHS}),
-    "refills_total": ("counter", "Times entropy was served.", {"kind": ("handshake", "request")}),
+    "refills_total": ("counter", "Times entropy was served.", {"kind": REFILL_KINDS}),
     "refusals_total": ("counter", "Handshakes and requests refused.", {"reason": REFUSALS}),
     "handshakes_total": (
         "counter",
