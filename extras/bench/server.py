@@ -4,6 +4,7 @@ The contestants take turns in short rounds, and each figure is the median over t
 `server_busy` near 1 shows that the server, not the load generator, set the pace.
 """
 
+import secrets
 import shutil
 import socket
 import statistics
@@ -22,6 +23,14 @@ from serving import HOST, Meter, Server, enroll, qeaas_serve, running, simulated
 from qeaas.client import Client
 from qeaas.client.contexts import for_device
 from qeaas.credentials import Credentials
+from qeaas.modes import Mode
+from qeaas.service.callers import Caller
+from qeaas.service.metrics import ROW_SIZE, Metrics
+from qeaas.service.rates import SLOTS, Rates
+from qeaas.service.usage import Usage
+from qeaas.settings import Settings
+from qeaas.state.fleet import Fleet
+from qeaas.state.model import Device
 from qeaas.tls import algorithms, binding
 from qeaas.tls.channel import Channel
 
@@ -96,6 +105,23 @@ def handshakes_in_memory(credentials: Credentials, seconds: float) -> float:
     return count / spent
 
 
+def bookkeeping_seconds(state: Path, count: int) -> float:
+    """Give the CPU time for each refill of its rate, its counters and its row of activity.
+
+    Each refill is another device's, which is the worst case, since each then costs a row.
+    """
+    usage = Usage(Settings(), Rates([0.0] * SLOTS, b"salt"), Metrics([0.0] * ROW_SIZE, 0))
+    ids = [secrets.token_hex(8) for _ in range(count)]
+    callers = [Caller(id_, Device(id_, Mode.KEY, id_, None, 0, id=id_), (HOST, 0)) for id_ in ids]
+    start = time.thread_time()
+    for caller in callers:
+        usage.handshake_wait(caller)
+        usage.seen(caller)
+        usage.refilled_by_handshake(caller)
+    Fleet(state).record(usage.take_activity())
+    return (time.thread_time() - start) / count
+
+
 def start_plain(stack: ExitStack, name: str, target: str, size: int, *command: str) -> Contestant:
     """Start a server whose last argument is its port, and wait until it answers a CoAP ping."""
     with socket.socket(type=socket.SOCK_DGRAM) as probe:
@@ -153,12 +179,14 @@ def run(stack: ExitStack, rounds: int, seconds: float) -> dict[str, object]:
         secured, bare = requests[0][-1], requests[1][-1]
         refills.append(measure_refills(server, devices, seconds))
         in_memory = handshakes_in_memory(credentials, seconds)
+        bookkeeping = bookkeeping_seconds(state, round(10_000 * seconds))
         ratios.append(
             {
                 "secured_to_bare": secured["per_second"] / bare["per_second"],
                 "secured_to_bare_by_cpu": secured["per_cpu_second"] / bare["per_cpu_second"],
                 "in_memory_per_cpu_second": in_memory,
                 "refills_to_in_memory": refills[-1]["per_cpu_second"] / in_memory,
+                "bookkeeping_share_of_refill": bookkeeping * refills[-1]["per_cpu_second"],
             }
         )
     return {

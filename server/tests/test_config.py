@@ -37,7 +37,14 @@ def test_every_flag_is_a_key(config, name):
     if metadata["parse"] is None:
         flags, value = [f"--{key}"], "true"
     else:
-        by_kind = {"DIR": "/d", "FILE": "/f", "PATH": "/p", "HOST": "h", "SPEC": "os"}
+        by_kind = {
+            "DIR": "/d",
+            "FILE": "/f",
+            "PATH": "/p",
+            "HOST": "h",
+            "SPEC": "os",
+            "ADDR": "::1",
+        }
         text = SAMPLES.get(name) or by_kind.get(metadata["metavar"], "777")
         flags, value = [f"--{key}", text], text if text.isdigit() else f'"{text}"'
     assert settings("--config", config(f"{key} = {value}")) == settings(*flags) != Settings()
