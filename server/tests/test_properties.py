@@ -40,10 +40,12 @@ place = {
     "port": st.integers(1, 65535),
     "path": st.sampled_from(PATHS),
     "group": st.none() | st.sampled_from(GROUPS),
+    "local": st.sampled_from([None, "qeaas-0123456789ab.local"]),
 }
 keyed = st.builds(Credentials, **place, id=identity, key=secret, seed=secret)
 credentials = st.one_of(
     keyed,
+    st.builds(Credentials, **place, kem=secret.map(lambda s: s * 37), invite=st.none() | secret),
     st.builds(Credentials, **place, name=st.just("n"), ca=blob),
     st.builds(
         Credentials, **place, name=st.just("n"), ca=blob, cert=blob, certkey=blob, seed=secret

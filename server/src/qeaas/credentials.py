@@ -13,17 +13,21 @@ from qeaas.modes import Mode
 PATHS = ("direct", "mixed")
 GROUPS = ("ML-KEM-512", "ML-KEM-768", "X25519MLKEM768")
 SECRET_BYTES = 32
+KEM_KEY_BYTES = 1184
+MAX_LOCAL_NAME = 39
 
 _FORMAT = "qe1"
-_TEXT_FIELDS = ("host", "port", "path", "group", "id", "name")
-_BINARY_FIELDS = ("key", "ca", "cert", "certkey", "seed")
-_ORDER = ("host", "port", "path", "group", "id", "key", "name", "ca", "cert", "certkey", "seed")
-_PROOFS = ("id", "key", "name", "ca", "cert", "certkey")
+_TEXT_FIELDS = ("host", "port", "path", "group", "local", "id", "name")
+_BINARY_FIELDS = ("key", "ca", "cert", "certkey", "kem", "invite", "seed")
+_PROOFS = ("id", "key", "name", "ca", "cert", "certkey", "kem", "invite")
+_ORDER = ("host", "port", "path", "group", "local", *_PROOFS, "seed")
 # The format has no field for the mode. This is the one place that tells it from the others.
 _MODES: dict[tuple[str, ...], Mode] = {
     ("id", "key"): Mode.KEY,
     ("name", "ca"): Mode.CERTIFICATE,
     ("name", "ca", "cert", "certkey"): Mode.MUTUAL,
+    ("kem",): Mode.KEM,
+    ("kem", "invite"): Mode.INVITATION,
 }
 _LABEL = r"[A-Za-z0-9_]([A-Za-z0-9_-]{0,61}[A-Za-z0-9_])?"
 _DNS_NAME = re.compile(rf"{_LABEL}(\.{_LABEL})*\.?")
@@ -43,9 +47,13 @@ def is_host(text: str) -> bool:
     return "%" not in text
 
 
+def _is_local_name(text: str) -> bool:
+    return len(text) <= MAX_LOCAL_NAME and text.endswith(".local") and is_host(text)
+
+
 @dataclasses.dataclass(frozen=True)
 class Credentials:
-    """An enrolled key (`id`, `key`), or a CA (`name`, `ca`) and perhaps a device certificate."""
+    """Which of the proofs it has gives its `mode`. `local` is the server's mDNS name."""
 
     host: str
     port: int
@@ -58,6 +66,9 @@ class Credentials:
     certkey: bytes | None = dataclasses.field(default=None, repr=False)
     seed: bytes | None = dataclasses.field(default=None, repr=False)
     group: str | None = None
+    kem: bytes | None = dataclasses.field(default=None, repr=False)
+    invite: bytes | None = dataclasses.field(default=None, repr=False)
+    local: str | None = None
 
     def __post_init__(self) -> None:
         rules = {
@@ -68,12 +79,18 @@ class Credentials:
             "id must be letters and digits": self.id is None
             or (self.id.isascii() and self.id.isalnum()),
             "name is not a DNS name": self.name is None or is_host(self.name),
+            f"local must be a .local name of at most {MAX_LOCAL_NAME} characters": (
+                self.local is None or _is_local_name(self.local)
+            ),
             f"key and seed must be {SECRET_BYTES} bytes": all(
                 secret is None or len(secret) == SECRET_BYTES for secret in (self.key, self.seed)
             ),
-            "they need id and key, or name and ca (with both or neither of cert and certkey)": (
-                self._proofs() in _MODES
-            ),
+            f"kem must be {KEM_KEY_BYTES} bytes": self.kem is None
+            or len(self.kem) == KEM_KEY_BYTES,
+            f"invite must be {SECRET_BYTES} bytes": self.invite is None
+            or len(self.invite) == SECRET_BYTES,
+            "they need id and key, or name and ca (with both or neither of cert and certkey), "
+            "or kem (with or without invite)": self._proofs() in _MODES,
         }
         for problem, holds in rules.items():
             if not holds:

@@ -12,6 +12,10 @@ class Mode(StrEnum):
     """The server shows a certificate, and the client stays anonymous."""
     MUTUAL = "mutual"
     """Both show a certificate."""
+    KEM = "kem"
+    """The server proves that it holds its ML-KEM key, and the client stays anonymous."""
+    INVITATION = "invitation"
+    """The same, and the client shows a token once, for which it is enrolled with a key."""
     TOKEN = "token"
     """The server shows a certificate, and the client a token with each HTTPS request."""
 
