@@ -77,7 +77,8 @@ def test_the_silent_and_the_refused_are_counted_and_found(fleet):
     assert fleet.counts() == Counts(enrolled=5, revoked=1, silent=2, refused=1, never_seen=2)
     assert fleet.counts(HOUR).silent == 3
     shown = {show: names(fleet.page(show=show)) for show in Show if show is not Show.ALL}
-    assert shown == {"silent": ["50%", "mute"], "refused": ["50%"], "revoked": ["gone"]}
+    filled = {show: found for show, found in shown.items() if found}
+    assert filled == {"silent": ["50%", "mute"], "refused": ["50%"], "revoked": ["gone"]}
 
 
 @pytest.mark.parametrize(

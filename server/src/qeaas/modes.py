@@ -20,5 +20,5 @@ class Mode(StrEnum):
     """The server shows a certificate, and the client a token with each HTTPS request."""
 
 
-HANDSHAKE_MODES = (Mode.KEY, Mode.CERTIFICATE, Mode.MUTUAL)
+HANDSHAKE_MODES = (Mode.KEY, Mode.CERTIFICATE, Mode.MUTUAL, Mode.KEM)
 """Those that the handshake alone settles, and so those that a device can have."""

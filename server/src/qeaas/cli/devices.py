@@ -4,9 +4,11 @@ import argparse
 import json
 import sys
 import time
+from collections.abc import Iterator
 
 from qeaas.cli.formats import ago, duration, print_table, timestamp
 from qeaas.cli.options import add_settings, open_state, settings_from, typed
+from qeaas.modes import Mode
 from qeaas.state.model import SILENT_AFTER, Row, Scope, Show
 
 _HEADINGS = (
@@ -63,21 +65,51 @@ def _for_programs(row: Row) -> dict[str, object]:
         "last_error": activity.refusal,
         "last_error_at": timestamp(activity.refused_at),
         "last_error_address": activity.refused_from,
+        "not_rotated": row.not_rotated,
+        "likely_clone": row.likely_clone,
+        "clone_seen": timestamp(activity.clone_seen),
+        "clone_address": activity.clone_address,
+        "invitation": row.invitation,
+        "mac": row.mac,
+        "joined_before_as": row.joined_before_as,
+        "joined_again_as": row.joined_again_as,
+        "uses": row.uses,
+        "used": row.used,
+        "expires": timestamp(row.expires),
     }
 
 
 def _for_people(row: Row) -> tuple[object, ...]:
     activity, now = row.activity, time.time()
-    notes = []
-    if row.scope is not Scope.ALL:
-        notes.append(f"{row.scope} only")
-    if row.keys > 1:
-        notes.append(f"{row.keys} keys work")
-    if activity.refused_at is not None:
-        notes.append(f"refused {ago(now - activity.refused_at)}: {activity.refusal}")
+    seen = "never" if activity.last_seen is None else ago(now - activity.last_seen)
+    use = (seen, activity.address, activity.refills, activity.direct_bytes, activity.mixed_bytes)
     return (
         *(row.name, row.mode, row.identity, timestamp(row.enrolled), timestamp(row.revoked)),
-        "never" if activity.last_seen is None else ago(now - activity.last_seen),
-        *(activity.address, activity.refills, activity.direct_bytes, activity.mixed_bytes),
-        "; ".join(notes),
+        *([None] * len(use) if row.mode is Mode.INVITATION else use),
+        "; ".join(_notes(row, now)),
     )
+
+
+def _notes(row: Row, now: float) -> Iterator[str]:
+    activity = row.activity
+    if row.uses is not None and row.expires is not None:
+        yield f"{row.used} of {row.uses} used"
+        if not row.revoked:
+            yield f"{'expires' if now < row.expires else 'expired'} {timestamp(row.expires)}"
+    if row.mode is Mode.INVITATION and row.revoked:
+        yield "closed"
+    if row.likely_clone and activity.clone_seen:
+        when = ago(now - activity.clone_seen)
+        yield f"likely clone: an old key was used {when} from {activity.clone_address}"
+    if row.not_rotated:
+        yield "not yet rotated"
+    if row.joined_before_as:
+        yield f"joined before as {row.joined_before_as}"
+    if row.joined_again_as:
+        yield f"joined again as {row.joined_again_as}"
+    if row.scope is not Scope.ALL:
+        yield f"{row.scope} only"
+    if row.keys > 1:
+        yield f"{row.keys} keys work"
+    if activity.refused_at is not None:
+        yield f"refused {ago(now - activity.refused_at)}: {activity.refusal}"

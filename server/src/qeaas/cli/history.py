@@ -13,7 +13,9 @@ _COLUMNS = ("time", "event", "name", "detail")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", nargs="?", metavar="NAME", help="only this device, token or source")
+    parser.add_argument(
+        "name", nargs="?", metavar="NAME", help="only this device, invitation or source"
+    )
     parser.add_argument("--json", action="store_true", help="print a JSON list")
     add_settings(parser, ["state"])
 

@@ -27,12 +27,17 @@ def run(args: argparse.Namespace) -> int:
         print(f"  Set a damaged file aside as {path.name}.")
     if report.files:
         print(f"  Put back {', '.join(report.files)}.")
+    if report.other_kem_key:
+        print(
+            "  Kept this folder's kem.key, though the backup has another. For boards that have the "
+            "backup's, move kem.key and kem.pem away, restore again and restart the server."
+        )
     for what, names in (
         ("Brought back", devices.added),
         ("Given the backup's newer key", devices.rekeyed),
         ("Revoked, as the backup or an earlier record says", devices.revoked),
         ("Revoked since the backup, and still revoked", devices.still_revoked),
-        ("Enrolled or replaced since the backup, and kept", devices.kept),
+        ("Enrolled or given a new key since the backup, and kept", devices.kept),
     ):
         if names:
             print(f"  {what} ({len(names):,}): {some_of(names)}")

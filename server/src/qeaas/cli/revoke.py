@@ -3,13 +3,17 @@
 import argparse
 
 from qeaas.cli.options import add_settings, open_state, settings_from
+from qeaas.modes import Mode
 from qeaas.state.enrolment import device_name
 from qeaas.state.model import Device
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "names", nargs="+", metavar="NAME", help="a device or a token, or its identity in the log"
+        "names",
+        nargs="+",
+        metavar="NAME",
+        help="a device, token or invitation, or an identity in the log",
     )
     add_settings(parser, ["state"])
 
@@ -29,6 +33,10 @@ def _outcome(device: Device) -> str:
             f"That is an old key of {device.name!r}, and is refused already. "
             "To revoke the new key too, give the name."
         )
+    if device.mode is Mode.INVITATION:
+        if device.revoked:
+            return f"The invitation {device.name!r} was closed already."
+        return f"Closed the invitation {device.name!r}. The boards that have joined go on working."
     if device.revoked:
         return f"{device.name!r} was revoked already."
     return f"Revoked {device.name!r}. A running server closes its connections within seconds."

@@ -1,4 +1,4 @@
-"""The files that `qeaas enroll --sketch` puts in a sketch's folder."""
+"""The files that `enroll` and `invite` put in a sketch's folder."""
 
 import dataclasses
 import os
@@ -55,8 +55,9 @@ def prepare(directory: Path, credentials: Credentials, *, small: bool, force: bo
     old = _read(directory / HEADER)
     if old.strip() and not force and ("qe1;" in old or not _PLACEHOLDER.search(old)):
         raise SketchError(f"{directory / HEADER} already holds credentials; --force replaces them")
+    command = "invite" if credentials.mode is Mode.INVITATION else "enroll"
     header = (
-        "// Written by `qeaas enroll`. Keep it secret, and out of version control.\n"
+        f"// Written by `qeaas {command}`. Keep it secret, and out of version control.\n"
         "#pragma once\n\n"
         f'#define QENTROPY_CREDENTIALS "{credentials.encode()}"\n'
     )
@@ -67,6 +68,8 @@ def prepare(directory: Path, credentials: Credentials, *, small: bool, force: bo
 
 def _profile(credentials: Credentials, small: bool) -> str:
     if not small:
+        if credentials.mode in (Mode.KEM, Mode.INVITATION):
+            return "kem_hybrid" if credentials.group == "X25519MLKEM768" else "kem"
         return "mutual" if credentials.mode is Mode.MUTUAL else "default"
     if credentials.mode is not Mode.KEY or credentials.group not in (None, "ML-KEM-512"):
         raise SketchError("--small is for an enrolled key with ML-KEM-512; leave it out")

@@ -25,7 +25,9 @@ _TABLES = (
         mixed_bytes INTEGER NOT NULL,
         refused_at REAL,
         refusal TEXT,
-        refused_from TEXT
+        refused_from TEXT,
+        clone_seen REAL,
+        clone_address TEXT
     ) WITHOUT ROWID""",
     """events (
         at REAL NOT NULL,
@@ -52,8 +54,9 @@ def _merging(count: str) -> str:
         for column in ("refills", "direct_bytes", "mixed_bytes")
     )
     return (
-        f"INSERT INTO activity VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (member) DO UPDATE "
-        f"SET {counts}, {_later('last_seen', 'address')}, "
+        "INSERT INTO activity VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (member) "
+        f"DO UPDATE SET {counts}, {_later('last_seen', 'address')}, "
+        f"{_later('clone_seen', 'clone_address')}, "
         f"{_later('refused_at', 'refusal', 'refused_from')}"
     )
 

@@ -15,12 +15,13 @@ from qeaas.errors import QeaasError
 from qeaas.state.activity import ACTIVITY_FILE
 from qeaas.state.database import COMMAND_PATIENCE, Database
 from qeaas.state.folder import KEY_FILES, SERVED_FILE
+from qeaas.state.kem_key import KEM_FILES
 from qeaas.state.ledger import LEDGER_FOLDER
 from qeaas.state.registry import Registry
 from qeaas.state.schema import REGISTRY_FILE
 from qeaas.textfile import MIB
 
-SMALL_FILES = (*KEY_FILES, SERVED_FILE)
+SMALL_FILES = (*KEY_FILES, *KEM_FILES, SERVED_FILE)
 
 _VERSION = 1
 _MANIFEST = "backup.json"

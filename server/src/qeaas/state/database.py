@@ -68,6 +68,9 @@ class Database:
     def version(self) -> int:
         return int(self.value("PRAGMA main.user_version"))
 
+    def be_patient(self, seconds: float) -> None:
+        self.run(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
+
     def attach(self, path: Path | None, name: str) -> None:
         """Add another file's tables under `name`, or with no path an empty database."""
         self.run(f"ATTACH ? AS {name}", [_uri(path) if path else ":memory:"])

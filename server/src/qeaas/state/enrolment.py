@@ -5,19 +5,22 @@ import secrets
 import string
 import time
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from cryptography import x509
+from cryptography.hazmat.primitives.asymmetric.mlkem import MLKEM768PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, load_der_private_key
 
 from qeaas.credentials import SECRET_BYTES, Credentials
 from qeaas.errors import QeaasError
 from qeaas.modes import Mode
 from qeaas.state import pki
-from qeaas.state.model import Device, Scope
+from qeaas.state.model import Device, Scope, Terms
 
 MAX_NAME = 64
+# With a MAC address and a number, a board's name fits MAX_NAME, and the 96 bytes that it keeps.
+MAX_INVITATION_NAME, _MAX_INVITATION_BYTES = 40, 72
 _ID_LENGTH = 8  # short, so that an ML-KEM-768 hello still fits one datagram
 
 
@@ -35,6 +38,23 @@ def device_name(text: str) -> str:
     return name
 
 
+def invitation_name(text: str) -> str:
+    name = device_name(text)
+    if len(name) > MAX_INVITATION_NAME or len(name.encode()) > _MAX_INVITATION_BYTES:
+        raise QeaasError(
+            f"{name!r} is too long, since each board adds its address to it: use at most "
+            f"{MAX_INVITATION_NAME} characters, and {_MAX_INVITATION_BYTES} bytes of UTF-8."
+        )
+    return name
+
+
+def new_key() -> tuple[str, bytes]:
+    """Give an identity and the key that goes with it."""
+    alphabet = string.ascii_letters + string.digits
+    identity = "".join(secrets.choice(alphabet) for _ in range(_ID_LENGTH))
+    return identity, secrets.token_bytes(SECRET_BYTES)
+
+
 @dataclass(frozen=True)
 class Enroller:
     """What the devices of one `qeaas enroll` have in common."""
@@ -44,11 +64,10 @@ class Enroller:
     port: int
     path: str
     group: str | None
+    local: str | None = None
 
     def with_key(self, name: str) -> tuple[Device, Credentials]:
-        alphabet = string.ascii_letters + string.digits
-        identity = "".join(secrets.choice(alphabet) for _ in range(_ID_LENGTH))
-        key = secrets.token_bytes(SECRET_BYTES)
+        identity, key = new_key()
         credentials = self._credentials()(id=identity, key=key, seed=_seed())
         return Device(name, Mode.KEY, identity, key, time.time()), credentials
 
@@ -66,8 +85,19 @@ class Enroller:
         """These carry no seed, since many boards may share them."""
         return self._trusting_ca()()
 
+    def with_kem(self, key: MLKEM768PrivateKey) -> Credentials:
+        return self._credentials()(kem=key.public_key().public_bytes_raw())
+
+    def invitation(
+        self, name: str, key: MLKEM768PrivateKey, uses: int, expires: float
+    ) -> tuple[Device, Credentials]:
+        token, terms = secrets.token_bytes(SECRET_BYTES), Terms(uses, expires)
+        stored = Device(name, Mode.INVITATION, hash_token(token), None, time.time(), terms=terms)
+        return stored, replace(self.with_kem(key), invite=token)
+
     def _credentials(self) -> partial[Credentials]:
-        return partial(Credentials, self.host, self.port, self.path, group=self.group)
+        place = self.host, self.port, self.path
+        return partial(Credentials, *place, group=self.group, local=self.local)
 
     def _trusting_ca(self) -> partial[Credentials]:
         ca = self.ca.certificate.public_bytes(Encoding.DER)

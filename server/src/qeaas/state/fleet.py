@@ -18,13 +18,23 @@ from qeaas.state.database import Database
 from qeaas.state.model import SILENT_AFTER, Activity, Counts, Event, Order, Page, Row, Scope, Show
 
 _FROM = "FROM members m LEFT JOIN activity a ON a.member = m.id"
-_SILENT = "(m.revoked IS NULL AND max(m.enrolled, coalesce(a.last_seen, 0)) <= :since)"
+# Each list is made once for a query, which is quicker than looking at every device's keys.
+_INVITATION = "(m.id IN (SELECT member FROM keys WHERE mode = 'invitation'))"
+_NOT_ROTATED = """(m.identity IN (
+    SELECT identity FROM keys WHERE rotation_asked IS NOT NULL AND retired IS NULL
+))"""
+_QUIET = "max(m.enrolled, coalesce(a.last_seen, 0)) <= :since"
+_SILENT = f"(m.revoked IS NULL AND {_QUIET} AND NOT {_INVITATION})"
 _REFUSED = "(coalesce(a.refused_at, 0) > coalesce(a.last_seen, 0))"
+_LIKELY_CLONE = "(m.revoked IS NULL AND coalesce(a.clone_seen, 0) >= m.enrolled)"
 _SHOWN = {
     Show.ALL: "1",
     Show.SILENT: _SILENT,
-    Show.REFUSED: _REFUSED,
-    Show.REVOKED: "m.revoked IS NOT NULL",
+    Show.REFUSED: f"{_REFUSED} AND NOT {_INVITATION}",
+    Show.REVOKED: f"m.revoked IS NOT NULL AND NOT {_INVITATION}",
+    Show.NOT_ROTATED: _NOT_ROTATED,
+    Show.LIKELY_CLONE: _LIKELY_CLONE,
+    Show.INVITATIONS: _INVITATION,
 }
 _ORDERS = {
     Order.NAME: "m.name",
@@ -35,28 +45,57 @@ _ORDERS = {
     Order.BYTES: "coalesce(a.direct_bytes + a.mixed_bytes, 0)",
     Order.REFUSED_AT: "a.refused_at",
 }
+_INVITED_BY = """(
+    SELECT i.name FROM keys t JOIN members i ON i.id = t.member WHERE t.identity = m.invitation
+)"""
+# `enrolled` changes when a key is replaced, so the order is that of the keys they joined with.
+_JOINED = "(SELECT issued FROM keys WHERE member = {}.id AND origin = 'joined')"
+_SAME_BOARD = f"""(
+    SELECT o.name FROM members o WHERE o.hardware = m.hardware
+        AND {_JOINED.format("o")} {{}} {_JOINED.format("m")} ORDER BY {_JOINED.format("o")} {{}}
+)"""
+_BEFORE, _AGAIN = _SAME_BOARD.format("<", "DESC"), _SAME_BOARD.format(">", "ASC")
 _ROWS = f"""
 SELECT m.id, m.name, k.mode, k.identity, k.scope, m.enrolled, m.revoked,
     (SELECT count(*) FROM keys WHERE member = m.id AND retired IS NULL), {_SILENT}, {_REFUSED},
+    {_NOT_ROTATED}, {_LIKELY_CLONE}, {_INVITED_BY}, m.hardware, {_BEFORE}, {_AGAIN}, k.uses,
+    CASE k.mode WHEN 'invitation' THEN (SELECT count(*) FROM members WHERE invitation = k.identity)
+    END, k.expires,
     a.member, {", ".join(f"a.{field.name}" for field in dataclasses.fields(Activity))}
 {_FROM} CROSS JOIN keys k ON k.identity = m.identity
 """
 _COUNTS = f"""
 SELECT total(m.revoked IS NULL), count(m.revoked), total({_SILENT}), total({_REFUSED}),
-    total(m.revoked IS NULL AND a.last_seen IS NULL)
-{_FROM}
+    total(m.revoked IS NULL AND a.last_seen IS NULL), total({_NOT_ROTATED}), total({_LIKELY_CLONE})
+{_FROM} WHERE NOT {_INVITATION}
 """
 # The devices' history is read from their keys, so it cannot disagree with them.
-_HISTORY = """
+_KEYS = "FROM members m JOIN keys k ON k.member = m.id"
+_HISTORY = f"""
 SELECT at, what, name, detail FROM (
-    SELECT k.issued AS at, k.origin AS what, m.name, 0 AS step,
+    SELECT k.issued AS at, k.origin AS what, m.name, 0 AS step, NULL AS invitation,
         k.mode || iif(k.mode = 'key', ' ' || k.identity, '')
         || iif(k.scope = 'all', '', ' for ' || k.scope)
         || iif(k.confirmed, '', ', not known to have been handed over') AS detail
-    FROM members m JOIN keys k ON k.member = m.id
-    UNION ALL SELECT revoked, 'revoked', name, 1, '' FROM members WHERE revoked IS NOT NULL
-    UNION ALL SELECT at, what, name, 2, detail FROM events
-) WHERE :name IS NULL OR name = :name ORDER BY at DESC, step DESC, name DESC LIMIT :limit
+    {_KEYS} WHERE k.origin IN ('enrolled', 'replaced') AND k.mode != 'invitation'
+    UNION ALL SELECT k.issued, iif(k.origin = 'enrolled', 'invited', k.origin), m.name, 0, NULL,
+        'invitation' || coalesce(' for up to ' || k.uses || ', until '
+            || strftime('%Y-%m-%dT%H:%M:%SZ', CAST(k.expires AS INTEGER), 'unixepoch'), '')
+    {_KEYS} WHERE k.mode = 'invitation'
+    UNION ALL SELECT k.issued, 'joined', m.name, 0, {_INVITED_BY},
+        'key ' || k.identity || iif(k.confirmed, '', ', not yet used')
+        || coalesce(', with the MAC address of ' || {_BEFORE}, '')
+    {_KEYS} WHERE k.origin = 'joined'
+    UNION ALL SELECT k.rotation_asked, 'rotation asked', m.name, 1, NULL, 'key ' || k.identity
+    {_KEYS} WHERE k.rotation_asked IS NOT NULL
+    UNION ALL SELECT k.issued, iif(k.confirmed, 'rotated', 'key fetched'), m.name, 0, NULL,
+        'key ' || k.identity || iif(k.confirmed, '', ', not yet used')
+    {_KEYS} WHERE k.origin = 'rotated'
+    UNION ALL SELECT m.revoked, iif({_INVITATION}, 'closed', 'revoked'), m.name, 2, NULL, ''
+    FROM members m WHERE m.revoked IS NOT NULL
+    UNION ALL SELECT at, what, name, 3, NULL, detail FROM events
+) WHERE :name IS NULL OR :name IN (name, invitation)
+ORDER BY at DESC, step DESC, name DESC LIMIT :limit
 """
 _NO_LIMIT = -1
 
@@ -78,7 +117,7 @@ class Fleet:
         add_events(self._activity, [event])
 
     def history(self, name: str | None = None, limit: int | None = None) -> list[Event]:
-        """Give the latest events, the oldest of them first."""
+        """Give the latest events, the oldest of them first. An invitation's include its joins."""
         values = {"name": name, "limit": _NO_LIMIT if limit is None else limit}
         with self._reading() as db:
             return [Event(*row) for row in reversed(db.run(_HISTORY, values))]
@@ -135,7 +174,8 @@ class Fleet:
 
 def _row(stored: Any) -> Row:
     id_, name, mode, identity, scope, enrolled, revoked, keys, silent, refused, *rest = stored
-    active, *activity = rest
+    not_rotated, likely_clone, *rest = rest
+    joining, (active, *activity) = rest[:7], rest[7:]
     return Row(
         id_,
         name,
@@ -148,4 +188,7 @@ def _row(stored: Any) -> Row:
         Activity(*activity) if active else Activity(),
         bool(silent),
         bool(refused),
+        bool(not_rotated),
+        bool(likely_clone),
+        *joining,
     )

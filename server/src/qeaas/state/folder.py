@@ -13,6 +13,7 @@ from pathlib import Path
 
 from cryptography import x509
 from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives.asymmetric.mlkem import MLKEM768PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, load_pem_private_key
 
 from qeaas.credentials import SECRET_BYTES
@@ -20,6 +21,7 @@ from qeaas.files import PUBLIC, protect, write_durably
 from qeaas.state import pki, schema
 from qeaas.state.database import COMMAND_PATIENCE, Database, make_empty
 from qeaas.state.fleet import Fleet
+from qeaas.state.kem_key import open_kem_key
 from qeaas.state.model import StateError
 from qeaas.state.registry import Registry
 from qeaas.textfile import read_pem
@@ -44,6 +46,8 @@ class LastServed:
     https_port: int
     has_hardware: bool
     admin_url: str | None = None
+    announces: bool = False
+    """Whether it answered to `State.local_name` by mDNS."""
 
 
 class State:
@@ -72,6 +76,8 @@ class State:
                 f"The CA in {path} is {self.ca.algorithm}, and devices depend on it. "
                 f"For {ca_algorithm}, start with a new --state folder."
             )
+        if create:
+            _ = self.kem_key  # so that a copy of the folder has it, and a loss shows at once
         with self._explained():
             self.registry = Registry(path, patience)
         if create:
@@ -79,6 +85,17 @@ class State:
 
     def close(self) -> None:
         self.registry.close()
+
+    @cached_property
+    def kem_key(self) -> MLKEM768PrivateKey | None:
+        """None only in a folder that has never had one, and cannot be written."""
+        with self._explained():
+            return open_kem_key(self.path)
+
+    @cached_property
+    def local_name(self) -> str:
+        """The server's mDNS name. It comes from the CA, so it needs no file and never changes."""
+        return f"qeaas-{pki.fingerprint(self.ca.certificate)[:12]}.local"
 
     @cached_property
     def operator_key(self) -> bytes:
@@ -190,7 +207,7 @@ class State:
             ) from None
         except UnsupportedAlgorithm:
             raise StateError(
-                "This build of `cryptography` has no ML-DSA. Install its wheel: "
+                "This build of `cryptography` has no ML-DSA or ML-KEM. Install its wheel: "
                 "pip install --force-reinstall --only-binary :all: cryptography"
             ) from None
 

@@ -33,22 +33,27 @@ class _Entry(NamedTuple):
     scope: str
     origin: str
     issued: float
+    invitation: str | None = None
+    """So that the place which it took stays taken."""
+    hardware: str | None = None
 
 
 _ENTRIES = """
-SELECT m.id, m.name, m.enrolled, m.revoked, k.identity, k.mode, k.scope, k.origin, k.issued
+SELECT m.id, m.name, m.enrolled, m.revoked, k.identity, k.mode, k.scope, k.origin, k.issued,
+    m.invitation, m.hardware
 FROM members m JOIN keys k ON k.member = m.id WHERE m.id = ? ORDER BY k.issued DESC, k.identity
 """
 _REVOKE_MEMBER = """
-INSERT INTO members (id, name, identity, enrolled, revoked)
-VALUES (:id, :name, :identity, :enrolled, :revoked)
+INSERT INTO members (id, name, identity, enrolled, revoked, invitation, hardware)
+VALUES (:id, :name, :identity, :enrolled, :revoked, :invitation, :hardware)
 ON CONFLICT (id) DO UPDATE SET revoked = coalesce(revoked, excluded.revoked)
 """
 _ADD_KEY = """
-INSERT INTO keys VALUES (:identity, :id, :mode, :scope, :origin, NULL, :issued, 1, :revoked)
+INSERT INTO keys (identity, member, mode, scope, origin, key, issued, confirmed, retired)
+VALUES (:identity, :id, :mode, :scope, :origin, NULL, :issued, 1, :revoked)
 ON CONFLICT DO NOTHING
 """
-END_KEYS = "UPDATE keys SET key = NULL, retired = :revoked WHERE member = :id AND retired IS NULL"
+END_KEYS = "UPDATE keys SET key = NULL, retired = coalesce(retired, :revoked) WHERE member = :id"
 
 
 class Ledger:

@@ -21,9 +21,32 @@ _SHARE_REVOCATIONS = """
 UPDATE {0}.members AS this SET revoked = other.revoked FROM {1}.members AS other
 WHERE other.id = this.id AND this.revoked IS NULL AND other.revoked IS NOT NULL
 """
+# Boards choose their own names, so one of them never makes another device give way.
+_RENAME_JOINERS = """
+UPDATE {0}.members AS joiner SET name = name || '-' || substr(id, 1, 6)
+WHERE invitation IS NOT NULL AND revoked IS NULL AND id NOT IN (SELECT id FROM {1}.members)
+    AND name IN (SELECT name FROM {1}.members WHERE id != joiner.id)
+"""
+_FOLLOW_ROTATIONS = """
+UPDATE main.members AS m SET identity = new.identity
+FROM (
+    SELECT member, identity, max(issued) FROM main.keys
+    WHERE confirmed AND retired IS NULL GROUP BY member
+) AS new
+WHERE new.member = m.id
+    AND EXISTS (SELECT 1 FROM main.keys WHERE identity = m.identity AND retired IS NOT NULL)
+"""
+# Whoever held a key that has since ended may have fetched the one that was to follow it.
+_END_ORPHANS = """
+UPDATE main.keys AS k SET key = NULL, retired = old.retired FROM main.keys AS old
+WHERE old.identity = k.replaces AND old.retired IS NOT NULL
+    AND k.retired IS NULL AND NOT k.confirmed
+"""
 _STEPS = (
     _SHARE_REVOCATIONS.format("main", "saved"),
     _SHARE_REVOCATIONS.format("saved", "main"),
+    _RENAME_JOINERS.format("saved", "main"),
+    _RENAME_JOINERS.format("main", "saved"),
     _END_EARLIER_HOLDERS.format("saved", "main", ">="),
     _END_EARLIER_HOLDERS.format("main", "saved", ">"),
     "INSERT INTO main.members SELECT * FROM saved.members "
@@ -31,14 +54,23 @@ _STEPS = (
     """INSERT INTO main.keys SELECT * FROM saved.keys WHERE true
     ON CONFLICT (identity) DO UPDATE SET
         confirmed = max(confirmed, excluded.confirmed),
-        retired = coalesce(retired, excluded.retired)""",
+        retired = coalesce(retired, excluded.retired),
+        key = iif(excluded.key IS NULL, NULL, key),
+        rotation_asked = coalesce(rotation_asked, excluded.rotation_asked),
+        replaces = coalesce(replaces, excluded.replaces),
+        uses = coalesce(uses, excluded.uses),
+        expires = coalesce(expires, excluded.expires)""",
     # Where the backup is the newer of the two, it knows a device's current key.
     """UPDATE main.members AS this SET identity = other.identity, enrolled = other.enrolled
     FROM saved.members AS other WHERE other.id = this.id AND other.enrolled > this.enrolled""",
-    """UPDATE main.keys AS k SET retired = coalesce(m.revoked, m.enrolled) FROM main.members AS m
+    _FOLLOW_ROTATIONS,
+    """UPDATE main.keys AS k SET key = NULL, retired = coalesce(m.revoked, m.enrolled)
+    FROM main.members AS m
     WHERE m.id = k.member AND k.retired IS NULL
         AND (m.revoked IS NOT NULL OR (k.confirmed AND k.identity != m.identity))""",
-    "UPDATE main.keys SET key = NULL WHERE retired IS NOT NULL AND key IS NOT NULL",
+    _END_ORPHANS,
+    "UPDATE main.keys SET key = NULL "
+    "WHERE member IN (SELECT id FROM main.members WHERE revoked IS NOT NULL)",
 )
 _WORKING = "SELECT id, name, identity FROM {}.members WHERE revoked IS NULL ORDER BY name"
 

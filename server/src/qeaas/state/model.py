@@ -28,8 +28,15 @@ class Scope(StrEnum):
     METRICS = "metrics"
 
 
+class Terms(NamedTuple):
+    """How many boards may join by an invitation, and until when."""
+
+    uses: int
+    expires: float
+
+
 class Device(NamedTuple):
-    """One key, certificate or token, and the device that it belongs to."""
+    """One key, certificate, token or invitation, and the device that it belongs to."""
 
     name: str
     mode: Mode
@@ -44,6 +51,14 @@ class Device(NamedTuple):
     scope: Scope = Scope.ALL
     replaced: bool = False
     """The device lives on, and is refused only because this is an old key of it."""
+    rotating: bool = False
+    """This key works, and its holder is to fetch another."""
+    fresh: bool = False
+    """This key was handed over the channel, and its first use is not yet recorded."""
+    old_key: bytes | None = None
+    """The key, if a rotation has ended it. It admits nobody, and only proves a clone."""
+    terms: Terms | None = None
+    """Those of an invitation that has not been closed."""
 
 
 class Standing(StrEnum):
@@ -67,6 +82,8 @@ class Activity:
     refused_at: float | None = None
     refusal: str | None = None
     refused_from: str | None = None
+    clone_seen: float | None = None
+    clone_address: str | None = None
 
 
 class Row(NamedTuple):
@@ -87,6 +104,21 @@ class Row(NamedTuple):
     """Not revoked, and neither seen nor enrolled of late."""
     refused: bool
     """Its latest contact was a refusal."""
+    not_rotated: bool = False
+    """A rotation was asked for, and it has not yet used a new key."""
+    likely_clone: bool = False
+    """A key that a rotation had ended was used, and it has not been replaced or revoked since."""
+    invitation: str | None = None
+    """The name of the invitation that it joined by."""
+    mac: str | None = None
+    """The MAC address that it gave when it joined."""
+    joined_before_as: str | None = None
+    """The last device to join with that address before it, which an erased board would leave."""
+    joined_again_as: str | None = None
+    uses: int | None = None
+    """For an invitation: how many boards may join, how many have, and until when."""
+    used: int | None = None
+    expires: float | None = None
 
 
 class Page(NamedTuple):
@@ -95,11 +127,15 @@ class Page(NamedTuple):
 
 
 class Counts(NamedTuple):
+    """Of devices and tokens. Invitations are not counted."""
+
     enrolled: int
     revoked: int
     silent: int
     refused: int
     never_seen: int
+    not_rotated: int = 0
+    likely_clone: int = 0
 
 
 class Show(StrEnum):
@@ -107,6 +143,9 @@ class Show(StrEnum):
     SILENT = "silent"
     REFUSED = "refused"
     REVOKED = "revoked"
+    NOT_ROTATED = "not_rotated"
+    LIKELY_CLONE = "likely_clone"
+    INVITATIONS = "invitations"
 
 
 class Order(StrEnum):

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from qeaas.errors import QeaasError
@@ -11,19 +11,24 @@ from qeaas.modes import Mode
 from qeaas.state import schema
 from qeaas.state.database import COMMAND_PATIENCE, Database
 from qeaas.state.ledger import END_KEYS, Ledger
-from qeaas.state.model import LOGGED_IDENTITY, Device, Scope, Standing, StateError
+from qeaas.state.lookup import BY_IDENTITY, BY_START, ENROLLED_BY_NAME, REVOKED_BY_NAME, one_device
+from qeaas.state.model import LOGGED_IDENTITY, Device, Standing, StateError
 from qeaas.state.watch import Watch
 
 log = logging.getLogger(__name__)
 
-_DEVICES = """
-SELECT m.name, k.mode, k.identity, k.key, m.enrolled, m.revoked, m.id, k.scope, k.retired
-FROM keys k JOIN members m ON m.id = k.member
+_OFFER = """
+INSERT INTO keys (identity, member, mode, scope, origin, key, issued, uses, expires, confirmed)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0)
 """
-_BY_IDENTITY = f"{_DEVICES} WHERE k.identity = ?"
-_BY_START = f"{_DEVICES} WHERE k.identity > ?1 AND k.identity < ?1 || '~'"
-_ENROLLED = f"{_DEVICES} WHERE m.name = ? AND m.revoked IS NULL AND k.identity = m.identity"
-_REVOKED = f"{_DEVICES} WHERE m.name = ? AND m.revoked IS NOT NULL AND k.identity = m.identity"
+_ASK_ROTATION = f"""
+UPDATE keys SET rotation_asked = coalesce(rotation_asked, ?2)
+WHERE member = ?1 AND retired IS NULL AND mode = '{Mode.KEY}'
+"""
+_KEYED = f"""
+SELECT m.id, m.name FROM members m JOIN keys k ON k.identity = m.identity
+WHERE m.revoked IS NULL AND k.mode = '{Mode.KEY}' ORDER BY m.name
+"""
 
 
 class Registry:
@@ -45,7 +50,7 @@ class Registry:
         try:
             self._take_up()
             self._patience = patience
-            self._db.run(f"PRAGMA busy_timeout = {int(patience * 1000)}")
+            self._db.be_patient(patience)
         except BaseException:
             self.close()
             raise
@@ -54,16 +59,21 @@ class Registry:
         self._db.close()
         self._watch.close()
 
-    def find(self, mode: Mode, identity: str) -> Device | None:
-        """Remembers what it finds until the file is next written, which saves SQLite's locking."""
-        if (commits := self._watch.commits(self._db)) != self._found_at:
-            schema.adapt(self._db)
-            with self._db.explained():
-                self._ledger.refresh()
-            self._found, self._found_at = {}, commits
-        if (device := self._found.get(identity)) is None:
-            if (device := self._one(_BY_IDENTITY, identity)) is None:
-                return None
+    def find(self, mode: Mode, identity: str, *, wait: bool = True) -> Device | None:
+        """Remembers what it finds until the file is next written, which saves SQLite's locking.
+
+        Without `wait`, another process's lock is a StateError at once.
+        """
+        commits = self._watch.commits(self._db)
+        if commits != self._found_at or (device := self._found.get(identity)) is None:
+            with nullcontext() if wait else self._impatient():
+                if commits != self._found_at:
+                    schema.adapt(self._db)
+                    with self._db.explained():
+                        self._ledger.refresh()
+                    self._found, self._found_at = {}, commits
+                if (device := self._one(BY_IDENTITY, identity)) is None:
+                    return None
             self._found[identity] = device
         return device if device.mode == mode else None
 
@@ -85,11 +95,11 @@ class Registry:
         found = {}
         with schema.reading(self._db):
             for name in names:
-                if device := self._one(_ENROLLED, name):
+                if device := self._one(ENROLLED_BY_NAME, name):
                     handed_over = "SELECT max(confirmed) FROM keys WHERE member = ?"
                     finished = self._db.value(handed_over, [device.id])
                     found[name] = Standing.ENROLLED if finished else Standing.UNFINISHED
-                elif self._one(_REVOKED, name):
+                elif self._one(REVOKED_BY_NAME, name):
                     found[name] = Standing.REVOKED
         return found
 
@@ -97,7 +107,13 @@ class Registry:
         """Store all of these keys or none. Give how many of them are to replace another."""
         now = time.time()
         with self._writing():
-            held = {new.name: old.id for new in devices if (old := self._one(_ENROLLED, new.name))}
+            held = {}
+            for new in devices:
+                if old := self._one(ENROLLED_BY_NAME, new.name):
+                    if (old.mode is Mode.INVITATION) != (new.mode is Mode.INVITATION):
+                        kind = "an invitation" if old.mode is Mode.INVITATION else "a device"
+                        raise QeaasError(f"{new.name!r} is the name of {kind}. Choose another.")
+                    held[new.name] = old.id
             if held and not replace:
                 others = f" (and {len(held) - 1} more)" if len(held) > 1 else ""
                 raise QeaasError(
@@ -109,7 +125,7 @@ class Registry:
                 [(new.identity, new.name, now) for new in devices if new.name not in held],
             )
             self._db.run_each(
-                "INSERT INTO keys VALUES (?, ?, ?, ?, ?, ?, ?, 0, NULL)",
+                _OFFER,
                 [
                     (
                         new.identity,
@@ -119,6 +135,7 @@ class Registry:
                         "replaced" if new.name in held else "enrolled",
                         new.key,
                         now,
+                        *(new.terms or (None, None)),
                     )
                     for new in devices
                 ],
@@ -129,15 +146,15 @@ class Registry:
         """End every other key of these devices. Give those revoked or replaced since the offer."""
         now = time.time()
         with self._writing():
-            stored = {new.name: self._one(_BY_IDENTITY, new.identity) for new in devices}
+            stored = {new.name: self._one(BY_IDENTITY, new.identity) for new in devices}
             keys = [(key.identity, key.id) for key in stored.values() if key and not key.revoked]
             replacing = [(identity, member, now) for identity, member in keys if identity != member]
             self._db.run_each(
                 "UPDATE keys SET confirmed = 1 WHERE identity = ? AND member = ?", keys
             )
             self._db.run_each(
-                "UPDATE keys SET key = NULL, retired = ?3 "
-                "WHERE member = ?2 AND identity != ?1 AND retired IS NULL",
+                "UPDATE keys SET key = NULL, retired = coalesce(retired, ?3) "
+                "WHERE member = ?2 AND identity != ?1",
                 replacing,
             )
             self._db.run_each(
@@ -161,20 +178,31 @@ class Registry:
     def revoke(self, names: Sequence[str]) -> list[Device]:
         """Revoke all of these names or identities, or none. Give each as it was before."""
         with self._writing():
-            found = {name: self._resolve(name) for name in names}
-            if unknown := [name for name, device in found.items() if device is None]:
-                raise QeaasError(
-                    f"Nothing was revoked: no device or token is named "
-                    f"{' or '.join(map(repr, unknown))} in {self._path.parent}. "
-                    "See `qeaas devices`, and --state."
-                )
-            devices = [device for device in found.values() if device]
+            devices = self._resolve_all(names, "revoked")
             now = time.time()
             live = [{"id": device.id, "revoked": now} for device in devices if not device.revoked]
             self._db.run_each("UPDATE members SET revoked = :revoked WHERE id = :id", live)
             self._db.run_each(END_KEYS, live)
         self.keep_revocations()
         return devices
+
+    def rotate(self, names: Sequence[str] | None) -> list[str]:
+        """Mark the keys of all these devices for rotation, or of none. None stands for every one.
+
+        A new key that is handed over but unused is marked too, since it may be why this is asked.
+        """
+        with self._writing():
+            if names is None:
+                chosen = dict(self._db.run(_KEYED))
+            else:
+                chosen = {}
+                for device in self._resolve_all(names, "rotated"):
+                    if obstacle := _obstacle_to_rotation(device):
+                        raise QeaasError(f"Nothing was rotated: {obstacle}.")
+                    chosen[device.id] = device.name
+            now = time.time()
+            self._db.run_each(_ASK_ROTATION, [(id_, now) for id_ in chosen])
+        return list(chosen.values())
 
     def keep_revocations(self) -> None:
         """Copy into the ledger what it lacks. They hold without it, so a failure only warns."""
@@ -215,30 +243,49 @@ class Registry:
     def _revoked(self) -> set[str]:
         return {id_ for (id_,) in self._db.run("SELECT id FROM members WHERE revoked IS NOT NULL")}
 
+    def _resolve_all(self, names: Sequence[str], action: str) -> list[Device]:
+        found = {name: self._resolve(name) for name in names}
+        if unknown := [name for name, device in found.items() if device is None]:
+            raise QeaasError(
+                f"Nothing was {action}: no device or token is named "
+                f"{' or '.join(map(repr, unknown))} in {self._path.parent}. "
+                "See `qeaas devices`, and --state."
+            )
+        return [device for device in found.values() if device]
+
     def _resolve(self, text: str) -> Device | None:
         return (
-            self._one(_ENROLLED, text)
-            or self._one(_BY_IDENTITY, text)
-            or (self._one(_BY_START, text) if len(text) >= LOGGED_IDENTITY else None)
-            or self._one(_REVOKED, text)
+            self._one(ENROLLED_BY_NAME, text)
+            or self._one(BY_IDENTITY, text)
+            or (self._one(BY_START, text) if len(text) >= LOGGED_IDENTITY else None)
+            or self._one(REVOKED_BY_NAME, text)
         )
 
     def _one(self, query: str, value: str) -> Device | None:
-        if not (rows := self._db.run(query, (value,))):
-            return None
-        name, mode, identity, key, enrolled, revoked, id_, scope, retired = rows[0]
-        revoked = revoked or self._ledger.revoked.get(id_)
+        return one_device(self._db, self._ledger, query, value)
+
+    @contextmanager
+    def _impatient(self) -> Iterator[None]:
+        self._db.be_patient(0)
         try:
-            mode, scope = Mode(mode), Scope(scope)
-        except ValueError as error:
-            raise self._db.explain(error) from None
-        if revoked is None and retired is None:
-            return Device(name, mode, identity, key, enrolled, None, id_, scope)
-        ended = retired if revoked is None else revoked
-        return Device(name, mode, identity, None, enrolled, ended, id_, scope, revoked is None)
+            yield
+        finally:
+            self._db.be_patient(self._patience)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
         self._found_at = None
         with schema.writing(self._db):
             yield
+
+
+def _obstacle_to_rotation(device: Device) -> str | None:
+    if device.mode is Mode.INVITATION:
+        return f"{device.name!r} is an invitation. Name the boards that joined by it, or give --all"
+    if device.replaced:
+        return f"{device.identity} is an old key of {device.name!r}. Give the name"
+    if device.revoked:
+        return f"{device.name!r} is revoked"
+    if device.mode is not Mode.KEY:
+        return f"{device.name!r} has no enrolled key. Replace its credentials with --force"
+    return None

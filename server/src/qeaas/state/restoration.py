@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import time
+from collections.abc import Collection
 from pathlib import Path
 
 from qeaas.errors import QeaasError
@@ -12,6 +13,7 @@ from qeaas.state.activity import ACTIVITY_FILE, merge_activity
 from qeaas.state.archive import SMALL_FILES, unpacked
 from qeaas.state.database import COMMAND_PATIENCE, Database, is_damaged, make_empty
 from qeaas.state.folder import KEY_FILES, State, make_folder
+from qeaas.state.kem_key import KEM_FILES, load_kem_key
 from qeaas.state.ledger import Ledger
 from qeaas.state.merge import merge
 from qeaas.state.model import Event, Restored, StateError
@@ -25,6 +27,8 @@ class Report:
     files: list[str]
     """Those that were missing or damaged, and have been put back."""
     set_aside: list[Path]
+    other_kem_key: bool
+    """The folder has gained a KEM key of its own, which lines may carry, and so it was kept."""
 
 
 def restore(backup: Path, folder: Path) -> Report:
@@ -33,7 +37,8 @@ def restore(backup: Path, folder: Path) -> Report:
         _check(copy, backup, folder)
         try:
             make_folder(folder)
-            stale = _stale_files(copy, folder)
+            other_kem_key = _has_another_kem_key(copy, folder)
+            stale = _stale_files(copy, folder, KEM_FILES if other_kem_key else ())
             set_aside = [_set_aside(folder / name) for name in stale if (folder / name).exists()]
             for name in stale:
                 if name in SMALL_FILES:
@@ -48,7 +53,7 @@ def restore(backup: Path, folder: Path) -> Report:
         merge_activity(folder / ACTIVITY_FILE, copy / ACTIVITY_FILE)
     with contextlib.closing(State(folder)) as state:
         state.fleet.note(Event(time.time(), "restored", "", f"from {backup.name!r}"))
-    return Report(devices, stale, set_aside)
+    return Report(devices, stale, set_aside, other_kem_key)
 
 
 def _check(copy: Path, backup: Path, folder: Path) -> None:
@@ -56,6 +61,9 @@ def _check(copy: Path, backup: Path, folder: Path) -> None:
     try:
         if (copy / "ca.pem").exists():
             State(copy, create=False).close()
+        if any((copy / name).exists() for name in KEM_FILES):
+            with contextlib.closing(State(copy, create=False)) as saved:
+                _ = saved.kem_key
         Registry(copy, COMMAND_PATIENCE).close()
         with contextlib.closing(Database(copy / schema.REGISTRY_FILE)) as db, schema.writing(db):
             pass
@@ -82,13 +90,20 @@ def _has_another_ca(copy: Path, folder: Path) -> bool:
     return bool(pairs) and not any(read_bytes(old) == read_bytes(new) for old, new in pairs)
 
 
-def _stale_files(copy: Path, folder: Path) -> list[str]:
+def _has_another_kem_key(copy: Path, folder: Path) -> bool:
+    try:
+        return load_kem_key(copy).public_key() != load_kem_key(folder).public_key()
+    except (QeaasError, ValueError):  # one of them has none that works
+        return False
+
+
+def _stale_files(copy: Path, folder: Path, kept: Collection[str]) -> list[str]:
     """operator.key and served.json may have been changed on purpose, so any content stays."""
     stale = []
     for name in SMALL_FILES:
-        if (copy / name).exists():
+        if (copy / name).exists() and name not in kept:
             now = read_bytes(folder / name) if (folder / name).exists() else b""
-            if not now or (name.startswith("ca") and now != read_bytes(copy / name)):
+            if not now or (name.startswith(("ca", "kem")) and now != read_bytes(copy / name)):
                 stale.append(name)
     databases = (schema.REGISTRY_FILE, ACTIVITY_FILE)
     return stale + [name for name in databases if is_damaged(folder / name)]

@@ -21,11 +21,7 @@ _TABLES = (
         identity TEXT NOT NULL,
         enrolled REAL NOT NULL,
         revoked REAL,
-        rotation_asked REAL,
-        uses INTEGER,
-        expires REAL,
         invitation TEXT,
-        join_request TEXT,
         hardware TEXT
     ) WITHOUT ROWID""",
     """CREATE TABLE main.keys (
@@ -37,11 +33,17 @@ _TABLES = (
         key BLOB,
         issued REAL NOT NULL,
         confirmed INTEGER NOT NULL,
-        retired REAL
+        retired REAL,
+        rotation_asked REAL,
+        replaces TEXT,
+        uses INTEGER,
+        expires REAL
     )""",
     "CREATE UNIQUE INDEX main.live_names ON members (name) WHERE revoked IS NULL",
     "CREATE INDEX main.revoked_names ON members (name) WHERE revoked IS NOT NULL",
     "CREATE INDEX main.keys_of_members ON keys (member)",
+    "CREATE INDEX main.invited ON members (invitation) WHERE invitation IS NOT NULL",
+    "CREATE INDEX main.boards ON members (hardware) WHERE hardware IS NOT NULL",
 )
 
 # Format 1's table, for people's own queries, and for a 1.0.0 server that is still running.
@@ -50,15 +52,16 @@ CREATE VIEW main.devices AS
 SELECT m.name, k.mode, k.identity, k.key, CAST(m.enrolled AS INTEGER) AS enrolled,
     CAST(coalesce(m.revoked, k.retired) AS INTEGER) AS revoked
 FROM members m JOIN keys k ON k.member = m.id
-WHERE k.scope = 'all' AND (k.retired IS NULL OR k.identity = m.identity)
+WHERE k.scope = 'all' AND k.mode != 'invitation' AND (k.retired IS NULL OR k.identity = m.identity)
 """
 
 _FORMAT_1 = {
-    "members": """SELECT identity AS id, name, identity, enrolled, revoked, NULL AS rotation_asked,
-        NULL AS uses, NULL AS expires, NULL AS invitation, NULL AS join_request, NULL AS hardware
+    "members": """SELECT identity AS id, name, identity, enrolled, revoked,
+        NULL AS invitation, NULL AS hardware
         FROM main.devices""",
     "keys": """SELECT identity, identity AS member, mode, 'all' AS scope, 'enrolled' AS origin, key,
-        enrolled AS issued, 1 AS confirmed, revoked AS retired
+        enrolled AS issued, 1 AS confirmed, revoked AS retired,
+        NULL AS rotation_asked, NULL AS replaces, NULL AS uses, NULL AS expires
         FROM main.devices""",
 }
 
