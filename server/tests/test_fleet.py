@@ -106,7 +106,7 @@ def test_pages_follow_one_another_in_every_order(fleet):
         assert [name for page in pages for name in names(page)] == names(fleet.page(order=order))
 
 
-def test_devices_shows_activity_and_who_is_silent(state, fleet):
+def test_devices_shows_activity_and_who_is_silent(state, fleet, tmp_path):
     rows = {row["name"]: row for row in listed(state)}
     wanted = {"refills": 9, "address": "10.0.0.7", "direct_bytes": 288, "last_error": "too fast"}
     assert wanted.items() <= rows["busy"].items() and rows["busy"]["last_seen"].endswith("Z")
@@ -114,7 +114,9 @@ def test_devices_shows_activity_and_who_is_silent(state, fleet):
     table = succeeds("devices", "--state", state)
     assert "30h ago" in table and "never" in table and r"wrong \x1b[2Jkey" in table
     assert [row["name"] for row in listed(state, "--silent")] == ["50%", "mute"]
+    (config := tmp_path / "qeaas.toml").write_text("silent-after = 5400")
     assert len(listed(state, "--silent", "90m")) == 3
+    assert len(listed(state, "--silent", "--config", config)) == 3
     assert "No device has been silent" in qeaas("devices", "--silent", "1w", "--state", state).err
     assert "as in 24h" in fails("devices", "--silent", "24", "--state", state)
 

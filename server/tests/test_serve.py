@@ -20,7 +20,8 @@ def test_the_first_start_makes_its_folder_and_says_what_is_next(server):
     assert "no quantum source" in server.log
     assert f"qeaas enroll my-board --sketch path/to/sketch --state {server.state}" in server.log
     assert server.state.stat().st_mode & 0o777 == 0o700
-    modes = {file.name: file.stat().st_mode & 0o777 for file in server.state.iterdir()}
+    files = filter(lambda path: path.is_file(), server.state.rglob("*"))
+    modes = {file.name: file.stat().st_mode & 0o777 for file in files}
     assert {name for name, mode in modes.items() if mode != 0o600} == {"ca.pem", "ca-ecdsa.pem"}
 
 

@@ -132,7 +132,8 @@ def test_a_command_that_needs_a_folder_makes_none(state, command):
     assert list(state.iterdir()) == []
 
 
-def test_a_new_folder_is_not_made_in_silence(state):
+def test_a_new_folder_is_not_made_in_silence(state, server):
+    assert f"Made a new state folder, {server.state}" in server.log
     said = [qeaas("token", name, "--state", state).err for name in "ab"]
     assert [f"Made a new state folder, {state}" in text for text in said] == [True, False]
 

@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from qeaas.cli.formats import ago, duration, print_table, timestamp
 from qeaas.cli.options import add_settings, open_state, settings_from, typed
 from qeaas.modes import Mode
-from qeaas.state.model import SILENT_AFTER, Row, Scope, Show
+from qeaas.state.model import Row, Scope, Show
 
+_AS_CONFIGURED = object()
 _HEADINGS = (
     *("NAME", "MODE", "ID", "ENROLLED", "REVOKED"),
     *("SEEN", "ADDRESS", "REFILLS", "DIRECT", "MIXED", "NOTE"),
@@ -21,17 +22,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--silent",
         nargs="?",
-        const=SILENT_AFTER,
+        const=_AS_CONFIGURED,
         metavar="TIME",
         type=typed(duration),
-        help="only those that have not been heard for this long, as in 15m or 7d (default: 24h)",
+        help="only those not heard for this long, as in 15m (default: 24h, or as configured)",
     )
     parser.add_argument("--json", action="store_true", help="print a JSON list")
     add_settings(parser, ["state"])
 
 
 def run(args: argparse.Namespace) -> int:
-    with open_state(settings_from(args)) as state:
+    settings = settings_from(args)
+    if args.silent is _AS_CONFIGURED:
+        args.silent = settings.silent_after
+    with open_state(settings) as state:
         if args.silent is None:
             rows = state.fleet.page(limit=None).rows
         else:

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import hmac
 import json
+import logging
 import re
 import secrets
 import sys
@@ -25,6 +26,8 @@ from qeaas.state.kem_key import open_kem_key
 from qeaas.state.model import StateError
 from qeaas.state.registry import Registry
 from qeaas.textfile import read_pem
+
+log = logging.getLogger(__name__)
 
 OPERATOR_ID = "operator0"
 """The PSK identity of `qeaas fetch`. Longer than any device's, so it is never issued."""
@@ -142,6 +145,8 @@ class State:
                         self._make_keys(ca_algorithm)
                         schema.create(db)
                         self.is_new = True
+        if self.is_new:
+            log.info("Made a new state folder, %s, in which no device is enrolled", self.path)
         with contextlib.suppress(OSError):
             marker.unlink()
 

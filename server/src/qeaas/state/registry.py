@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from qeaas.errors import QeaasError
@@ -69,7 +69,7 @@ class Registry:
             with nullcontext() if wait else self._impatient():
                 if commits != self._found_at:
                     schema.adapt(self._db)
-                    with self._db.explained():
+                    with suppress(OSError):  # as with no descriptor left; `changed` reports it
                         self._ledger.refresh()
                     self._found, self._found_at = {}, commits
                 if (device := self._one(BY_IDENTITY, identity)) is None:
