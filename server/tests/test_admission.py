@@ -54,12 +54,12 @@ def test_a_wrong_key_is_refused(rig, caplog):
     assert "'boiler' at 127.0.0.1:1000 over coaps: its key is wrong" in caplog.text
 
 
-@pytest.mark.parametrize(("mtu", "alert"), [(1400, "unknown psk identity"), (500, "decrypt error")])
-def test_an_unknown_identity_is_never_anonymous(make_rig, caplog, mtu, alert):
+@pytest.mark.parametrize("mtu", [1400, 500])
+def test_an_unknown_identity_is_never_anonymous(make_rig, caplog, mtu):
     """The device would accept a certificate, and at the small MTU its hello comes in pieces."""
     rig = make_rig(allow_anonymous=True)
     stranger = unusual_context(dataclasses.replace(rig.enroll(), id="Stranger"))
-    assert refused(rig, stranger, alert, mtu=mtu)
+    assert refused(rig, stranger, "unknown psk identity", mtu=mtu)
     assert "key identity 'Stranger' is not enrolled" in caplog.text
 
 
@@ -168,10 +168,12 @@ def test_a_device_cannot_pose_as_the_server(rig):
     assert list(usage.value) == [x509.ExtendedKeyUsageOID.CLIENT_AUTH]
 
 
-def test_a_client_with_a_key_refuses_a_server_that_shows_a_certificate(make_rig):
+@pytest.mark.parametrize("mode", ["key", "kem"])
+def test_a_client_with_a_key_refuses_a_server_that_shows_a_certificate(make_rig, monkeypatch, mode):
     rig = make_rig(allow_anonymous=True)
     binding.serve_keys(rig.contexts.coaps, lambda *_: b"")
-    assert refused(rig, rig.enroll(), "certificate verify failed", mtu=500)
+    monkeypatch.setattr("qeaas.tls.hello._offer", lambda _: (None, True))
+    assert refused(rig, rig.enroll("--mode", mode), "certificate verify failed")
 
 
 def test_a_hello_with_no_usable_share_then_one_in_fragments_succeeds(make_rig):

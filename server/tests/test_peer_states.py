@@ -33,7 +33,8 @@ def visited(monkeypatch):
     ("flags", "mtu", "expected"),
     [
         ((), 1400, "key_named key_answered enrolled gone"),
-        ((), 500, "unproven validated answered enrolled gone"),
+        ((), 500, "key_named key_answered enrolled gone"),
+        (("--mode", "kem"), 1400, "kem_offered kem_answered anonymous gone"),
         (MUTUAL, 1400, "unproven validated answered enrolled gone"),
         (("--mode", "certificate"), 1400, "unproven validated answered anonymous gone"),
     ],
@@ -96,7 +97,7 @@ def test_no_state_opens_a_connection_before_our_flight_or_after_a_refusal():
     opening = {
         state for state, moves in states.TRANSITIONS.items() if states.OPEN & {*moves.values()}
     }
-    assert opening == {PeerState.ANSWERED, PeerState.KEY_ANSWERED}
+    assert opening == {PeerState.ANSWERED, PeerState.KEY_ANSWERED, PeerState.KEM_ANSWERED}
     for state in states.REFUSED | {PeerState.GONE}:
         for event in set(PeerEvent) - {PeerEvent.ENDED}:
             with pytest.raises(RuntimeError, match=state):

@@ -107,7 +107,7 @@ def test_inspection_agrees_with_openssl(offered):
     device = Device(offered, mtu=1500)
     (first,) = records.split(device.output()[0])
     random = device.channel.connection.client_random()
-    assert hello.inspect(first) == (random, 0, offered.id.encode(), True)
+    assert hello.inspect(first) == hello.Hello(random, 0, offered.id.encode(), True)
 
 
 @given(st.integers(0, 1), edits, st.integers(0, 1200))

@@ -9,6 +9,7 @@ from OpenSSL import SSL
 from qeaas.client.contexts import for_device
 from qeaas.tls import algorithms, binding, records
 from qeaas.tls.channel import Channel
+from qeaas.tls.kem import ClientKem, Purpose
 
 from .commands import PATIENCE
 
@@ -31,6 +32,14 @@ def unusual_context(
     if credentials:
         context.set_tls13_ciphersuites(algorithms.DEVICE_SUITES)
         binding.offer_key(context, credentials.id, credentials.key)
+    return context
+
+
+def kem_context(public_key=None, purpose=Purpose.REFILL, *, groups="MLKEM512", offer=None):
+    """A board in kem mode, or one that has come to join. It has a board's one suite."""
+    context = unusual_context(groups=groups)
+    context.set_tls13_ciphersuites(b"TLS_CHACHA20_POLY1305_SHA256")
+    binding.offer_fresh_keys(context, offer or ClientKem(public_key, purpose).offer)
     return context
 
 

@@ -86,9 +86,17 @@ class Client:
             raise ClientError("Credentials say whom to trust, so give no CA or name beside them.")
         elif credentials.mode is Mode.KEY and not self._datagram:
             raise ClientError("An enrolled key works only over CoAPS. For HTTPS see `qeaas token`.")
+        elif credentials.mode is Mode.INVITATION:
+            raise ClientError(
+                "These credentials are an invitation, which is for boards: it gives a key that the "
+                "board must store. For this machine, use a line from `qeaas enroll`."
+            )
+        elif credentials.mode is Mode.KEM and not self._datagram:
+            raise ClientError("kem mode works only over CoAPS. For HTTPS see `qeaas token`.")
         else:
             self._context = contexts.for_device(credentials, datagram=self._datagram)
         self._path = credentials.path if credentials else "mixed"
+        self._mode = credentials.mode if credentials else None
         self._timeout = timeout
         self._lock = threading.Lock()
         self._connection: CoapsConnection | HttpsConnection | None = None
@@ -128,7 +136,7 @@ class Client:
                         pass  # the server has closed or forgotten the kept connection
                 return self._send(*request, patience=self._timeout)
             except TlsError as error:
-                raise explain(self._server, error) from None
+                raise explain(self._server, error, self._mode) from None
             except OSError as error:
                 reason = error.strerror or str(error) or "timed out"
                 raise ClientError(

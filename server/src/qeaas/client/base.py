@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from http import HTTPStatus
 
 from qeaas.errors import QeaasError
+from qeaas.modes import Mode
 from qeaas.tls.causes import Alert, Fault, TlsError
 
 BRIEF_OUTAGE = 2
@@ -20,6 +21,13 @@ _ADVICE = {
     Fault.WRONG_NAME: "its certificate is for another name (see qeaas serve --host)",
     Fault.BAD_CERTIFICATE: "its certificate does not verify; check the CA and the clock",
     Alert.HANDSHAKE_FAILURE: "the two sides share no key exchange or signature algorithm",
+}
+_WRONG_SERVER_KEY = "wrong server key: the credentials are for another server or state folder"
+_KEM_ADVICE = {
+    **_ADVICE,
+    Alert.DECRYPT_ERROR: _WRONG_SERVER_KEY,
+    Alert.ILLEGAL_PARAMETER: _WRONG_SERVER_KEY,
+    Fault.BAD_CERTIFICATE: "it shows a certificate: it is another server, or too old for kem mode",
 }
 
 
@@ -65,8 +73,8 @@ def asks_for_a_pause(response: Response) -> bool:
     return response.status == HTTPStatus.TOO_MANY_REQUESTS
 
 
-def explain(server: str, error: TlsError) -> ClientError:
-    advice = _ADVICE.get(error.cause)
+def explain(server: str, error: TlsError, mode: Mode | None = None) -> ClientError:
+    advice = (_KEM_ADVICE if mode is Mode.KEM else _ADVICE).get(error.cause)
     cause = f"{advice} ({error})" if advice else error
     return NoSecureConnection(f"No secure connection to {server}: {cause}.", error)
 

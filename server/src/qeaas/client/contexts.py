@@ -12,6 +12,7 @@ from qeaas.client.base import ClientError
 from qeaas.credentials import GROUPS, Credentials
 from qeaas.modes import Mode
 from qeaas.tls import algorithms, binding
+from qeaas.tls.kem import ClientKem
 from qeaas.tls.pem import UNUSABLE_PEM, present_pem
 
 
@@ -26,6 +27,13 @@ def for_device(credentials: Credentials, *, datagram: bool = True) -> SSL.Contex
     if credentials.mode is Mode.KEY:
         assert credentials.id and credentials.key
         binding.offer_key(context, credentials.id, credentials.key)
+        return context
+    if credentials.mode is Mode.KEM:
+        assert credentials.kem
+        try:
+            binding.offer_fresh_keys(context, ClientKem(credentials.kem).offer)
+        except ValueError:
+            raise ClientError("The server's key in the credentials cannot be read.") from None
         return context
     assert credentials.ca and credentials.name
     try:

@@ -44,6 +44,7 @@ class Peer:
         attempt: Attempt,
         random: bytes,
         *,
+        cookie: bool,
         context: SSL.Context,
         gate: Gate,
         mtu: int,
@@ -54,7 +55,7 @@ class Peer:
         self.random = random
         self.heard_at = attempt.started
         self.channel = Channel(context, server=True, mtu=mtu, app_data=attempt)
-        if state is PeerState.UNPROVEN:
+        if cookie:
             assert SSL.OP_COOKIE_EXCHANGE  # only other TLS libraries lack it
             self.channel.connection.set_options(SSL.OP_COOKIE_EXCHANGE)
         self._gate = gate
@@ -171,7 +172,10 @@ class Peer:
             if self.channel.closed:
                 raise NotAdmitted(Result.ERROR, "it closed the connection during the handshake")
         except (TlsError, NotAdmitted) as error:
-            self._refuse(error)
+            if hello and hello.doubtful:
+                self.drop()  # and it sends the hello again
+            else:
+                self._refuse(error)
             return []
         if (
             answer
@@ -200,7 +204,7 @@ class Peer:
     def _admit(self, now: float) -> None:
         self.caller = self._gate.admit(self.attempt, self.channel.connection)
         self.heard_at = now
-        self._unasked = True
+        self._unasked = not self.caller.joining
         self._flights.forget()
         anonymous = self.caller.anonymous
         self._move(PeerEvent.ADMITTED_ANONYMOUS if anonymous else PeerEvent.ADMITTED_ENROLLED)

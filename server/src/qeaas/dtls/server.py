@@ -5,9 +5,11 @@ from collections.abc import Callable
 
 from qeaas.dtls import states
 from qeaas.dtls.flights import Send
+from qeaas.dtls.fragments import Fragments
 from qeaas.dtls.peer import Peer
 from qeaas.dtls.states import PeerState
 from qeaas.dtls.table import PeerTable
+from qeaas.modes import Mode
 from qeaas.network import Address
 from qeaas.service.gate import Attempt, Gate, NotAdmitted, OverRate
 from qeaas.service.metrics import Result
@@ -15,13 +17,15 @@ from qeaas.service.server_contexts import ServerContexts
 from qeaas.settings import Settings
 from qeaas.tls import records
 from qeaas.tls.causes import Alert
-from qeaas.tls.hello import Hello, inspect
+from qeaas.tls.hello import Hello, fragment_of_first, in_one_record, inspect
+from qeaas.tls.kem import purpose_of
 
 _PEERS_AT_AN_ADDRESS = 4
-# For each key identity, and for all hellos with none. So a flood is shed before it costs much.
+# For each key identity, for all KEM hellos, and for all others. So a flood is shed cheaply.
 _HELLOS_A_BATCH = 32
 _REQUEST_PATIENCE = 3.0  # seconds after Finished, in which a lost first request is sent again
 _SHORT_WAIT = 2  # seconds, which a device sits out by repeating its hello
+_RETRANSMITTING = states.PROVEN | states.KEM
 _ACCESS_DENIED = 49  # RFC 8446 section 6.2
 
 
@@ -41,7 +45,9 @@ class DtlsServer:
         self._gate = gate
         self._deliver = deliver
         self._queue_size = settings.max_handshakes // 2
-        self._hellos: Counter[bytes | None] = Counter()
+        self._kem_queue_size = max(1, settings.max_handshakes // 4)
+        self.fragments = Fragments(self._queue_size)
+        self._hellos: Counter[bytes | Mode | None] = Counter()
         self._counted_until = 0.0
 
     def start_batch(self) -> None:
@@ -56,11 +62,15 @@ class DtlsServer:
                 for peer in peers:  # only its keys tell whose it is; the others drop it unharmed
                     self._pass_encrypted(peer, record, now)
                 touched += peers
+            elif fragment := fragment_of_first(record):
+                if joined := self.fragments.add(address, fragment, now):
+                    whole = in_one_record(joined.body, record)
+                    if hello := inspect(whole):
+                        hello = hello._replace(doubtful=joined.doubtful)
+                        self._pass_hello(whole, hello, address, send, now)
+                    break
             elif hello := inspect(record):
-                if known := [peer for peer in peers if peer.random == hello.random]:
-                    self._pass_plaintext(known[0], record, hello, now)
-                elif hello.sequence == 0:
-                    self._greet(Attempt("coaps", address, now), record, hello, send)
+                if self._pass_hello(record, hello, address, send, now):
                     break  # one datagram pays for one handshake
             elif peers:
                 self._pass_plaintext(peers[0], record, None, now)
@@ -77,10 +87,11 @@ class DtlsServer:
         for peer in self.table.half_open():
             if now - peer.attempt.started > self._settings.handshake_timeout:
                 self._abandon(peer, Result.TIMEOUT, "it did not finish the handshake")
-            elif peer.state in states.PROVEN and peer in self.table.latest:
+            elif peer.state in _RETRANSMITTING and peer in self.table.latest:
                 peer.retransmit_if_due()
                 self.table.refile(peer)
         self._trim_handshakes()
+        self.fragments.forget_before(now - self._settings.handshake_timeout)
         self._count_unasked(now - _REQUEST_PATIENCE)
         for queue in (self.table.anonymous, self.table.enrolled):
             while (
@@ -108,17 +119,34 @@ class DtlsServer:
                     peer.count_if_unasked()
         self._counted_until = until
 
+    def _pass_hello(
+        self, record: bytes, hello: Hello, address: Address, send: Send, now: float
+    ) -> bool:
+        """Say whether it was the first of a new handshake."""
+        if known := [peer for peer in self.table.at(address) if peer.random == hello.random]:
+            self._pass_plaintext(known[0], record, hello, now)
+        elif hello.sequence == 0:
+            self._greet(Attempt("coaps", address, now), record, hello, send)
+            return True
+        return False
+
     def _greet(self, attempt: Attempt, record: bytes, hello: Hello, send: Send) -> None:
         if not self._screen(attempt, record, hello, send):
             return
         # A hello with no key share is retried anyway, and wolfSSL adds one only beside a cookie.
-        complete = attempt.key is not None and hello.has_key_share
-        needs_no_cookie = complete and len(self.table.proven) < self._queue_size
+        cookie = not hello.has_key_share
+        if attempt.mode is Mode.KEM:
+            state, context = PeerState.KEM_OFFERED, self._contexts.kem
+        else:
+            cookie = cookie or not attempt.key or len(self.table.proven) >= self._queue_size
+            state = PeerState.UNPROVEN if cookie else PeerState.KEY_NAMED
+            context = self._contexts.keyed if attempt.key else self._contexts.coaps
         peer = Peer(
-            PeerState.KEY_NAMED if needs_no_cookie else PeerState.UNPROVEN,
+            state,
             attempt,
             hello.random,
-            context=self._contexts.keyed if attempt.key else self._contexts.coaps,
+            cookie=cookie,
+            context=context,
             gate=self._gate,
             mtu=self._settings.mtu,
             send=send,
@@ -130,13 +158,17 @@ class DtlsServer:
 
     def _screen(self, attempt: Attempt, record: bytes, hello: Hello, send: Send) -> bool:
         """Say whether a first hello is worth a handshake. One that is not costs no memory."""
-        self._hellos[hello.identity] += 1
-        if self._hellos[hello.identity] > _HELLOS_A_BATCH:
+        purpose = purpose_of(hello.identity)
+        kind = Mode.KEM if purpose else hello.identity
+        self._hellos[kind] += 1
+        if self._hellos[kind] > _HELLOS_A_BATCH:
             self._gate.refuse(attempt, NotAdmitted(Result.OVERLOAD, "too many hellos are waiting"))
             return False
-        if hello.identity is not None:
+        if purpose:
+            self._gate.claim_kem(attempt, purpose)
+        elif hello.identity is not None:
             self._gate.claim_key(attempt, hello.identity)
-            self._gate.pace(attempt)
+        self._gate.pace(attempt)
         if failure := attempt.failure:
             self._gate.refuse(attempt, failure)
             if alert := _alert_for(failure):
@@ -182,8 +214,13 @@ class DtlsServer:
                 self._abandon(peer, Result.TIMEOUT, "it started again")
 
     def _trim_handshakes(self) -> None:
-        for queue in (self.table.unproven, self.table.proven):
-            while len(queue) > self._queue_size:
+        table, size = self.table, self._queue_size
+        for queue, room in (
+            (table.unproven, size),
+            (table.proven, size),
+            (table.kem, self._kem_queue_size),
+        ):
+            while len(queue) > room:
                 reason = "too many handshakes are under way (see --max-handshakes)"
                 self._abandon(next(iter(queue)), Result.OVERLOAD, reason)
 
@@ -200,4 +237,6 @@ def _alert_for(failure: NotAdmitted) -> int | None:
     """None if the device should send its hello again, and not give up."""
     if isinstance(failure, OverRate):
         return _ACCESS_DENIED if failure.wait > _SHORT_WAIT else None
+    if failure.result is Result.ANONYMOUS:
+        return Alert.CERTIFICATE_REQUIRED.value
     return None if failure.result is Result.ERROR else Alert.UNKNOWN_PSK_IDENTITY.value

@@ -8,6 +8,11 @@ A first hello leads to UNPROVEN, or to KEY_NAMED if it names an enrolled key and
     KEY_NAMED --cookie----+                                                 |
         +-------------------------flight-----> KEY_ANSWERED --admitted------+
 
+A hello that encapsulates to the server's own key has a way apart. Anyone can make one, so with a
+cookie or without, it never takes the place of a handshake above:
+
+    KEM_OFFERED --flight--> KEM_ANSWERED --admitted--> ANONYMOUS
+
 Every state can end in GONE. Nothing here sends, waits or logs.
 """
 
@@ -25,6 +30,10 @@ class PeerState(StrEnum):
     """Our flight has gone to an address that is not validated. Its Finished is due."""
     ANSWERED = auto()
     """Our flight has gone to a validated address. Its Finished is due."""
+    KEM_OFFERED = auto()
+    """It needs no cookie either, but has shown nothing about itself."""
+    KEM_ANSWERED = auto()
+    """Our flight has gone to it, and its Finished is due."""
     HELLO_REFUSED = auto()
     """It is kept only to be sent its alert again, if it repeats its hello."""
     FINISHED_REFUSED = auto()
@@ -66,6 +75,16 @@ TRANSITIONS: dict[PeerState, dict[PeerEvent, PeerState]] = {
     _S.VALIDATED: {_E.FLIGHT_SENT: _S.ANSWERED, _E.REFUSED: _S.HELLO_REFUSED},
     _S.KEY_ANSWERED: {**_ADMISSION, _E.REFUSED: _S.GONE},
     _S.ANSWERED: {**_ADMISSION, _E.REFUSED: _S.FINISHED_REFUSED},
+    _S.KEM_OFFERED: {
+        _E.COOKIE_RETURNED: _S.KEM_OFFERED,
+        _E.FLIGHT_SENT: _S.KEM_ANSWERED,
+        _E.REFUSED: _S.GONE,
+    },
+    _S.KEM_ANSWERED: {
+        _E.COOKIE_RETURNED: _S.KEM_ANSWERED,
+        _E.ADMITTED_ANONYMOUS: _S.ANONYMOUS,
+        _E.REFUSED: _S.GONE,
+    },
     _S.HELLO_REFUSED: {},
     _S.FINISHED_REFUSED: {},
     _S.ANONYMOUS: {},
@@ -79,9 +98,10 @@ OPEN = frozenset({_S.ANONYMOUS, _S.ENROLLED})
 REFUSED = frozenset({_S.HELLO_REFUSED, _S.FINISHED_REFUSED})
 PROVEN = frozenset({_S.KEY_NAMED, _S.VALIDATED, _S.KEY_ANSWERED, _S.ANSWERED})
 """A handshake that has named a key or returned its cookie."""
-HANDSHAKING = PROVEN | {_S.UNPROVEN}
+KEM = frozenset({_S.KEM_OFFERED, _S.KEM_ANSWERED})
+HANDSHAKING = PROVEN | KEM | {_S.UNPROVEN}
 HALF_OPEN = HANDSHAKING | REFUSED
-HAS_KEYS = OPEN | {_S.KEY_ANSWERED, _S.ANSWERED, _S.FINISHED_REFUSED}
+HAS_KEYS = OPEN | {_S.KEY_ANSWERED, _S.KEM_ANSWERED, _S.ANSWERED, _S.FINISHED_REFUSED}
 """In any other state OpenSSL would read an encrypted record as plaintext, and fail on it."""
 VALIDATED = OPEN | REFUSED | {_S.VALIDATED, _S.ANSWERED}
 """In any other the address may be forged, so what goes to it is limited (RFC 9147 section 5.1)."""

@@ -22,12 +22,14 @@ class PeerTable:
     def __init__(self) -> None:
         self.unproven: Queue = OrderedDict()
         self.proven: Queue = OrderedDict()
+        self.kem: Queue = OrderedDict()
         self.anonymous: Queue = OrderedDict()
         self.enrolled: Queue = OrderedDict()
         self.latest: set[Peer] = set()
         """The peers at whose address no later handshake has begun."""
         self._queues = {
-            **dict.fromkeys(states.HALF_OPEN - states.PROVEN, self.unproven),
+            **dict.fromkeys(states.REFUSED | {PeerState.UNPROVEN}, self.unproven),
+            **dict.fromkeys(states.KEM, self.kem),
             **dict.fromkeys(states.PROVEN, self.proven),
             PeerState.ANONYMOUS: self.anonymous,
             PeerState.ENROLLED: self.enrolled,
@@ -40,7 +42,7 @@ class PeerTable:
         return self._at.get(address, ())
 
     def half_open(self) -> list[Peer]:
-        return [*self.unproven, *self.proven]
+        return [*self.unproven, *self.proven, *self.kem]
 
     def open(self) -> list[Peer]:
         return [*self.anonymous, *self.enrolled]

@@ -113,7 +113,7 @@ class Worker:
         table = self._dtls.table
         counts = {
             "coaps": len(table.anonymous) + len(table.enrolled),
-            "coaps_half_open": len(table.unproven) + len(table.proven),
+            "coaps_half_open": len(table.half_open()),
             "https": len(self._https.connections),
         }
         for kind, count in counts.items():

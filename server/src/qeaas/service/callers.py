@@ -12,6 +12,8 @@ class Caller(NamedTuple):
     account: str | None
     device: Device | None = None
     address: Address = ()
+    joining: bool = False
+    """It has come to show an invitation, and not for a refill."""
 
     @property
     def anonymous(self) -> bool:

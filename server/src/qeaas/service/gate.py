@@ -25,11 +25,14 @@ from qeaas.tls import binding
 from qeaas.tls.algorithms import is_post_quantum
 from qeaas.tls.causes import Alert, Fault, TlsError
 from qeaas.tls.cookie import Cookie
+from qeaas.tls.kem import Purpose, ServerKem
 
 log = logging.getLogger(__name__)
 
 _NEEDS_ML_KEM = "it offers no ML-KEM key exchange (see --allow-classical)"
 _NEEDS_ENROLMENT = "it is not enrolled (see qeaas enroll, or --allow-anonymous)"
+_NEEDS_INVITATION = "it has a kem line with no invitation (see qeaas invite, or --allow-anonymous)"
+_WRONG_SERVER_KEY = "it has the wrong server key, so its line is from another state folder"
 # The result, and the reason for the log where OpenSSL's own words would not do
 _FAULTS: dict[Fault, tuple[Result, str | None]] = {
     Fault.WRONG_KEY: (Result.WRONG_KEY, "its key is wrong; enroll it again"),
@@ -52,9 +55,10 @@ class NotAdmitted(Exception):
 class OverRate(NotAdmitted):
     """`wait` is in seconds."""
 
-    def __init__(self, rate: int, wait: int) -> None:
+    def __init__(self, rate: int, wait: int, caller: Caller) -> None:
+        flag = "--anonymous-rate" if caller.anonymous else "--rate"
         super().__init__(
-            Result.RATE_LIMITED, f"its refills are over {rate} bytes a second (--rate)"
+            Result.RATE_LIMITED, f"its refills are over {rate} bytes a second ({flag})"
         )
         self.wait = wait
 
@@ -79,6 +83,7 @@ class Gate:
         self.usage = usage
         self._settings = settings
         self._state = state
+        self._kem = ServerKem(state.kem_key) if state.kem_key else None
         self._metrics = usage.metrics
         self.warnings = ThrottledLog(log)
 
@@ -97,13 +102,35 @@ class Gate:
                 attempt.key = device.key
         return attempt.key or secrets.token_bytes(SECRET_BYTES)
 
+    def claim_kem(self, attempt: Attempt, purpose: Purpose) -> None:
+        """Decide at the hello, since a device takes its refill without asking for it."""
+        attempt.mode = Mode.KEM
+        attempt.caller = _anonymous(attempt.address)._replace(joining=purpose is Purpose.JOIN)
+        if not self._welcomes(attempt.caller):
+            attempt.failure = NotAdmitted(Result.ANONYMOUS, _NEEDS_INVITATION)
+        elif self._kem is None:
+            attempt.failure = NotAdmitted(Result.ERROR, "the state folder has no ML-KEM key")
+
+    def decapsulate(self, attempt: Attempt, identity: bytes) -> bytes:
+        """Give the key of a KEM hello. A second hello must name the first one's identity."""
+        if attempt.identity is None and self._kem:
+            attempt.identity, attempt.key = identity, self._kem.key_for(identity)
+        key = attempt.key if identity == attempt.identity else None
+        return key or secrets.token_bytes(SECRET_BYTES)
+
+    def _welcomes(self, caller: Caller) -> bool:
+        """Whether it may have a DTLS connection."""
+        return self._settings.allow_anonymous or caller.joining or not caller.anonymous
+
     def pace(self, attempt: Attempt) -> None:
         """Fail a first hello that is over its rate: its answer would be a refill already.
 
         Nothing is charged before Finished, so a replayed hello uses up nobody's rate.
         """
-        if (caller := attempt.caller) and (wait := self.usage.handshake_wait(caller)):
-            attempt.failure = OverRate(self.usage.rate(caller), wait)
+        if attempt.failure or not (caller := attempt.caller) or caller.joining:
+            return
+        if wait := self.usage.handshake_wait(caller):
+            attempt.failure = OverRate(self.usage.rate(caller), wait, caller)
 
     def claim_certificate(self, attempt: Attempt, certificate: x509.Certificate) -> bool:
         attempt.mode = Mode.MUTUAL
@@ -117,10 +144,9 @@ class Gate:
             raise NotAdmitted(Result.WRONG_KEY, "it offered a key and did not use it")
         if not (self._settings.allow_classical or is_post_quantum(connection.get_group_name())):
             raise NotAdmitted(Result.CLASSICAL, _NEEDS_ML_KEM)
-        address = attempt.address
-        caller = attempt.caller or Caller(f"address {subscriber(address[0])}", None, address)
+        caller = attempt.caller or _anonymous(attempt.address)
         # Over HTTPS a token may still come with each request.
-        if caller.anonymous and attempt.protocol == "coaps" and not self._settings.allow_anonymous:
+        if attempt.protocol == "coaps" and not self._welcomes(caller):
             raise NotAdmitted(Result.ANONYMOUS, _NEEDS_ENROLMENT)
         self.usage.seen(caller)
         self._metrics.add("handshakes_total", attempt.protocol, attempt.mode, Result.OK)
@@ -151,7 +177,7 @@ class Gate:
     def refuse(self, attempt: Attempt, cause: NotAdmitted | TlsError) -> None:
         """Count and log a failed handshake."""
         failure = attempt.failure or (
-            cause if isinstance(cause, NotAdmitted) else _translate(cause)
+            cause if isinstance(cause, NotAdmitted) else _translate(cause, attempt.mode)
         )
         self._metrics.add("handshakes_total", attempt.protocol, attempt.mode, failure.result)
         self.report(attempt, failure)
@@ -191,7 +217,13 @@ def _caller_of(device: Device, address: Address) -> Caller:
     return Caller(f"device {device.name}", device, address)
 
 
-def _translate(error: TlsError) -> NotAdmitted:
+def _anonymous(address: Address) -> Caller:
+    return Caller(f"address {subscriber(address[0])}", None, address)
+
+
+def _translate(error: TlsError, mode: Mode) -> NotAdmitted:
+    if mode is Mode.KEM and error.cause is Fault.WRONG_KEY:
+        return NotAdmitted(Result.WRONG_KEY, _WRONG_SERVER_KEY)
     if isinstance(error.cause, Alert):
         advice = "check its CA, server name and clock"
         return NotAdmitted(Result.ERROR, f"it gave up ({error}); {advice}")

@@ -8,6 +8,7 @@ from cryptography.hazmat.primitives.serialization import Encoding
 from OpenSSL import SSL
 
 from qeaas.errors import QeaasError
+from qeaas.modes import Mode
 from qeaas.network import is_wildcard, own_names
 from qeaas.service.gate import Attempt, Gate
 from qeaas.settings import Settings
@@ -28,6 +29,8 @@ class ServerContexts:
         self._gate = gate
         self.keyed = self._device_context()
         """For a hello that is seen to offer a key: it has no certificate to fall back on."""
+        self.kem = self._device_context(Mode.KEM)
+        """The same, for a hello that encapsulates to the server's own key."""
         self._issue(datetime.now(UTC))
         self._operator_pem = self._read_operator_pem()
         self._make_https_contexts()
@@ -53,12 +56,15 @@ class ServerContexts:
         self._verify_clients(self.coaps, required=not settings.allow_anonymous)
         _present(self.coaps, self._identities)
 
-    def _device_context(self) -> SSL.Context:
+    def _device_context(self, mode: Mode = Mode.KEY) -> SSL.Context:
         context = self._context(datagram=True, signatures=algorithms.DEVICE_SIGNATURES)
         context.set_tls13_ciphersuites(algorithms.DEVICE_SUITES)
         context.set_cookie_generate_callback(_make_cookie)
         context.set_cookie_verify_callback(_check_cookie)
-        binding.serve_keys(context, self._gate.claim_key)
+        if mode is Mode.KEM:
+            binding.serve_long_keys(context, self._gate.decapsulate)
+        else:
+            binding.serve_keys(context, self._gate.claim_key)
         return context
 
     def _make_https_contexts(self) -> None:

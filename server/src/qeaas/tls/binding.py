@@ -7,6 +7,7 @@ reason of a refused certificate.
 import ipaddress
 from collections.abc import Callable
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from cryptography import x509
 from cryptography.hazmat.bindings.openssl.binding import Binding
@@ -19,6 +20,7 @@ _lib: Any = Binding.lib
 
 DTLS1_3_VERSION = 0xFEFC
 _MODE_NO_AUTO_CHAIN = 0x8
+_TLS_CHACHA20_POLY1305_SHA256 = b"\x13\x03"
 
 
 class UnsupportedOpenSSL(QeaasError):
@@ -95,6 +97,52 @@ def offer_key(context: SSL.Context, identity: str, key: bytes) -> None:
 
     signature = "unsigned int (*)(SSL *, char *, char *, unsigned, unsigned char *, unsigned)"
     _lib.SSL_CTX_set_psk_client_callback(context._context, _keep(context, signature, callback))
+
+
+def serve_long_keys(context: SSL.Context, key_for: Callable[[Any, bytes], bytes]) -> None:
+    """As `serve_keys`, which OpenSSL does not ask about an identity of over 256 bytes."""
+
+    def callback(ssl: Any, identity: Any, length: int, session: Any) -> int:
+        key = key_for(_app_data(ssl), _ffi.buffer(identity, length)[:])
+        return _fill_session(session, ssl, key)
+
+    signature = "int (*)(SSL *, unsigned char *, size_t, SSL_SESSION **)"
+    kept = _keep(context, signature, callback)
+    _lib.SSL_CTX_set_psk_find_session_callback(context._context, kept)
+
+
+def offer_fresh_keys(context: SSL.Context, make: Callable[[], tuple[bytes, bytes]]) -> None:
+    """Ask `make` for an identity of any length and its key, once for each connection."""
+    offers: WeakKeyDictionary[SSL.Connection, tuple[Any, bytes]] = WeakKeyDictionary()
+
+    def callback(ssl: Any, _hash: Any, identity_out: Any, length_out: Any, session: Any) -> int:
+        connection = SSL.Connection._reverse_mapping[ssl]
+        if connection not in offers:  # a second hello repeats the first one's
+            identity, key = make()
+            offers[connection] = _ffi.from_buffer("unsigned char[]", identity), key
+        buffer, key = offers[connection]
+        identity_out[0], length_out[0] = buffer, len(buffer)
+        return _fill_session(session, ssl, key)
+
+    signature = "int (*)(SSL *, EVP_MD *, unsigned char **, size_t *, SSL_SESSION **)"
+    kept = _keep(context, signature, callback)
+    _lib.SSL_CTX_set_psk_use_session_callback(context._context, kept)
+
+
+def _fill_session(out: Any, ssl: Any, key: bytes) -> int:
+    """OpenSSL takes the session over. Its suite only names the hash that the key is bound to."""
+    session = _lib.Cryptography_SSL_SESSION_new()
+    suite = _lib.SSL_CIPHER_find(ssl, _TLS_CHACHA20_POLY1305_SHA256)
+    if (
+        session
+        and _lib.SSL_SESSION_set1_master_key(session, key, len(key))
+        and _lib.SSL_SESSION_set_cipher(session, suite)
+        and _lib.SSL_SESSION_set_protocol_version(session, DTLS1_3_VERSION)
+    ):
+        out[0] = session
+        return 1
+    _lib.SSL_SESSION_free(session)
+    return 0
 
 
 def verify_clients(

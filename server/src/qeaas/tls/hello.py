@@ -22,6 +22,16 @@ class Hello(NamedTuple):
     sequence: int
     identity: bytes | None = None
     has_key_share: bool = False
+    doubtful: bool = False
+    """It was joined from fragments that may belong to two hellos."""
+
+
+class Fragment(NamedTuple):
+    """A part of a hello whose body has `total` bytes."""
+
+    total: int
+    offset: int
+    data: bytes
 
 
 def carries_hello(record: bytes) -> bool:
@@ -36,6 +46,23 @@ def carries_hello(record: bytes) -> bool:
         and int.from_bytes(record[_LENGTH]) <= _LARGEST_HELLO
         and int.from_bytes(record[_SEQUENCE]) <= 1
     )
+
+
+def fragment_of_first(record: bytes) -> Fragment | None:
+    """Read a record that holds a part, and not the whole, of a connection's first hello."""
+    if record[_LENGTH] == record[_FRAGMENT_LENGTH] or any(record[_SEQUENCE]):
+        return None
+    if not carries_hello(record):
+        return None
+    total, offset = int.from_bytes(record[_LENGTH]), int.from_bytes(record[_FRAGMENT_OFFSET])
+    return Fragment(total, offset, record[_BODY:])
+
+
+def in_one_record(body: bytes, like: bytes) -> bytes:
+    """Write a whole first hello, under the record number of its fragment `like`."""
+    size = len(body).to_bytes(3)
+    message = bytes([_CLIENT_HELLO]) + size + bytes(5) + size + body
+    return like[: PLAINTEXT_HEADER - 2] + len(message).to_bytes(2) + message
 
 
 def inspect(record: bytes) -> Hello | None:
