@@ -51,6 +51,7 @@ def make_rig(state):
         def make(folder=state, **settings):
             rig = Rig(folder, **settings)
             stack.callback(rig.state.close)
+            stack.callback(rig.gate.clerk.close)
             return rig
 
         yield make

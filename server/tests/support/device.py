@@ -74,12 +74,14 @@ class Device:
 
 
 class UdpDevice(Device):
-    def __init__(self, credentials, port=None, host="127.0.0.1", mtu=1400):
+    def __init__(self, credentials, port=None, host="127.0.0.1", mtu=1400, source=""):
         super().__init__(credentials, mtu)
         self.socket = socket.socket(
             socket.AF_INET6 if ":" in host else socket.AF_INET, socket.SOCK_DGRAM
         )
         self.socket.settimeout(PATIENCE)
+        if source:
+            self.socket.bind((source, 0))
         self.socket.connect((host, port or credentials.port))
         self.sizes = []
 

@@ -10,6 +10,8 @@ from urllib.parse import unquote, urlsplit
 import aiocoap  # type: ignore[import-untyped]
 
 from qeaas.service.callers import Caller
+from qeaas.service.joining import Joining
+from qeaas.service.rotation import Rotation
 from qeaas.service.routes import (
     JSON,
     MAX_BYTES,
@@ -20,6 +22,7 @@ from qeaas.service.routes import (
     requested_bytes,
     require,
 )
+from qeaas.settings import Settings
 from qeaas.tls.records import MAX_OVERHEAD
 
 LARGEST_REQUEST = 1152  # RFC 7252 section 4.6
@@ -27,8 +30,10 @@ LARGEST_REQUEST = 1152  # RFC 7252 section 4.6
 _LINKS = "application/link-format"
 _FORMATS = {_LINKS: 40, OCTETS: 42, JSON: 50}
 _DISCOVERY = {"/entropy/direct": 42, "/entropy/mixed": 42, "/random_number/8": 50, "/health": 50}
-_REPLY_OVERHEAD = 28  # header, token, ETag, Content-Format, Max-Age, Block2 and the marker
+_REPLY_OVERHEAD = 31  # header, token, ETag, Content-Format, Max-Age, Block2, New-Key, the marker
 _Option = aiocoap.OptionNumber
+_NEW_KEY = _Option(65000)  # elective, and in the range for experiments (section 12.2)
+_METHODS = {aiocoap.GET: "GET", aiocoap.POST: "POST"}
 _REPEATABLE = {_Option.URI_PATH, _Option.URI_QUERY}
 # The critical options that are understood (section 5.10, and RFC 7959 section 2.1)
 _LENGTHS = {
@@ -65,9 +70,14 @@ def decode(data: bytes, remote: object) -> Any:
 class Site:
     """What aiocoap hands each request to."""
 
-    def __init__(self, routes: Routes, mtu: int) -> None:
+    def __init__(
+        self, settings: Settings, routes: Routes, joining: Joining, rotation: Rotation
+    ) -> None:
         self._routes = routes
-        self._room = mtu - MAX_OVERHEAD - _REPLY_OVERHEAD
+        self._joining = joining
+        self._rotation = rotation
+        self._allow_anonymous = settings.allow_anonymous
+        self._room = settings.mtu - MAX_OVERHEAD - _REPLY_OVERHEAD
         self._largest_exponent = min(self._room, MAX_BYTES).bit_length() - 5
 
     async def render_to_pipe(self, pipe: Any) -> None:
@@ -81,12 +91,13 @@ class Site:
         except ErrorReply as error:
             reply = error.reply
             response = self._error(request, reply)
+        if request.remote.caller.rotating:
+            response.opt.add_option(_NEW_KEY.create_option(value=b""))
         self._routes.record("coaps", reply, started)
         pipe.add_response(response, is_last=True)
 
     def _error(self, request: Any, reply: Reply) -> Any:
-        code = reply.status // 100 << 5 | reply.status % 100
-        response = aiocoap.Message(code=code, payload=reply.body[: self._room])
+        response = aiocoap.Message(code=_code(reply), payload=reply.body[: self._room])
         response.opt.max_age = reply.retry_after
         if response.code is aiocoap.REQUEST_ENTITY_TOO_LARGE:
             response.opt.size1 = LARGEST_REQUEST
@@ -101,7 +112,9 @@ class Site:
         if len(request.payload) > LARGEST_REQUEST:
             raise ErrorReply(413, f"a request may carry {LARGEST_REQUEST} bytes")
         path, query = _target(options)
-        method = "GET" if request.code is aiocoap.GET else "other"
+        method = _METHODS.get(request.code, "other")
+        if grant := await self._grant(caller, method, path, request.payload):
+            return grant, aiocoap.Message(code=_code(grant), payload=grant.body)  # fits any MTU
         number, _, exponent = options.get(_Option.BLOCK2, [(0, False, 6)])[0]
         if exponent == 7:
             raise ErrorReply(400, "block size 7 is reserved")  # RFC 7959 section 2.2
@@ -141,6 +154,24 @@ class Site:
             if not is_entropy:
                 response.opt.etag = zlib.crc32(reply.body).to_bytes(4)
         return reply, response
+
+    async def _grant(
+        self, caller: Caller, method: str, path: list[str], payload: bytes
+    ) -> Reply | None:
+        """Answer the two routes that hand out keys."""
+        if caller.joining and path == ["join"]:
+            require(method, "POST")
+            return await self._joining.join(caller, payload)
+        if caller.joining and not self._allow_anonymous:
+            raise ErrorReply(401, "this connection is only for /join")
+        if path == ["key"]:
+            require(method, "POST")
+            return await self._rotation.hand_over(caller)
+        return None
+
+
+def _code(reply: Reply) -> int:
+    return reply.status // 100 << 5 | reply.status % 100
 
 
 def _options(request: Any) -> dict[int, list[Any]]:

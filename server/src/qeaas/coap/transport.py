@@ -13,6 +13,7 @@ from qeaas.coap.messages import Site, Unfinished, decode
 from qeaas.dtls.peer import Peer
 from qeaas.dtls.server import DtlsServer
 from qeaas.service.gate import Gate
+from qeaas.service.joining import Joining
 from qeaas.service.routes import Routes
 from qeaas.service.server_contexts import ServerContexts
 from qeaas.settings import Settings
@@ -70,7 +71,10 @@ class Transport:
         self._max_duplicates = settings.max_duplicates
         self._tuning = _Tuning()
         self._lifetime = self._tuning.EXCHANGE_LIFETIME
-        self._context = aiocoap.Context(serversite=Site(routes, settings.mtu))
+        self._usage = gate.usage
+        joining = Joining(gate.keyring, gate.clerk, routes.supply, gate.usage)
+        site = Site(settings, routes, joining, gate.rotation)
+        self._context = aiocoap.Context(serversite=site)
         self._context.log.setLevel(logging.ERROR)  # its warnings are a peer's to cause
         tokens = TokenManager(self._context)
         self._messages = tokens.token_interface = _Messages(tokens)
@@ -101,6 +105,8 @@ class Transport:
             if len(data) >= 4 and data[0] >> 4 == _CON_HEADER:  # sections 4.2 and 4.3
                 self.dtls.send(peer, _RESET_HEADER + data[2:4])
             return
+        if not replies and message.opt.uri_path == ("key",):
+            self._usage.refilled_by_handshake(peer.caller)  # it asks only because it was told to
         replies.pop(data, None)
         replies[data] = (now, None)
         if len(replies) > self._max_duplicates:

@@ -73,9 +73,9 @@ class Flights:
             self._resend(self._next_turn() if records.is_encrypted(record) else self._last)
         return False
 
-    def send_alert(self) -> None:
-        """Send OpenSSL's alert, and keep it as the last flight in case it is lost."""
-        self._last = self._take_output()
+    def send_alert(self, ours: bytes | None = None) -> None:
+        """Send OpenSSL's alert or ours, and keep it as the last flight in case it is lost."""
+        self._last = [ours] if ours else self._take_output()
         self._transmit(self._last)
 
     def repeat(self) -> None:

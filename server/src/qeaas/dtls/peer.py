@@ -6,10 +6,10 @@ from qeaas.dtls import states
 from qeaas.dtls.flights import Flights, Send
 from qeaas.dtls.states import PeerEvent, PeerState
 from qeaas.service.callers import Caller
-from qeaas.service.gate import Attempt, Gate, NotAdmitted
+from qeaas.service.gate import Attempt, Gate, KeyEnded, NotAdmitted
 from qeaas.service.metrics import Result
 from qeaas.tls import records
-from qeaas.tls.causes import TlsError
+from qeaas.tls.causes import Alert, TlsError
 from qeaas.tls.channel import Channel
 from qeaas.tls.hello import Hello, carries_hello
 
@@ -97,6 +97,7 @@ class Peer:
             self.drop()
         elif messages:
             self.heard_at = now
+            self._refresh()
         return messages
 
     def flush(self) -> None:
@@ -132,7 +133,8 @@ class Peer:
         except NotAdmitted as failure:
             self.attempt.failure = failure.with_traceback(None)
             if self.state in states.OPEN:
-                self._gate.report(self.attempt, failure)
+                if not isinstance(failure, KeyEnded):  # its close_notify may only have been lost
+                    self._gate.report(self.attempt, failure)
                 self.close()
 
     def count_if_unasked(self) -> None:
@@ -166,6 +168,8 @@ class Peer:
             return []
         try:
             messages = self._feed(record)
+            if self.state not in states.HAS_KEYS:
+                self._gate.convict(self.attempt)
             if self.channel.established:
                 self._admit(now)
                 return messages
@@ -201,6 +205,14 @@ class Peer:
             self.drop()
             return []
 
+    def _refresh(self) -> None:
+        """So that the very next request meets a rotation, or the end of its key."""
+        if self.state is PeerState.ENROLLED:
+            try:
+                self.caller = self._gate.current(self.caller)
+            except KeyEnded:
+                self.close()
+
     def _admit(self, now: float) -> None:
         self.caller = self._gate.admit(self.attempt, self.channel.connection)
         self.heard_at = now
@@ -214,7 +226,10 @@ class Peer:
         if isinstance(error, NotAdmitted):
             self.channel.output()  # the ACK of a Finished that OpenSSL took and we do not
             self.channel.close()
-        self._flights.send_alert()
+        if isinstance(error, KeyEnded) and self.state not in states.HAS_KEYS:
+            self._flights.send_alert(records.fatal_alert(Alert.UNKNOWN_PSK_IDENTITY.value))
+        else:
+            self._flights.send_alert()
         self._move(PeerEvent.REFUSED)
 
     def _move(self, event: PeerEvent) -> None:

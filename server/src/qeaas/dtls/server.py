@@ -91,6 +91,7 @@ class DtlsServer:
                 peer.retransmit_if_due()
                 self.table.refile(peer)
         self._trim_handshakes()
+        self._gate.clerk.tend()
         self.fragments.forget_before(now - self._settings.handshake_timeout)
         self._count_unasked(now - _REQUEST_PATIENCE)
         for queue in (self.table.anonymous, self.table.enrolled):
@@ -140,6 +141,7 @@ class DtlsServer:
         else:
             cookie = cookie or not attempt.key or len(self.table.proven) >= self._queue_size
             state = PeerState.UNPROVEN if cookie else PeerState.KEY_NAMED
+            cookie = cookie or attempt.needs_retry
             context = self._contexts.keyed if attempt.key else self._contexts.coaps
         peer = Peer(
             state,

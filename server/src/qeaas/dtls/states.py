@@ -23,7 +23,10 @@ class PeerState(StrEnum):
     UNPROVEN = auto()
     """It has been asked for a cookie."""
     KEY_NAMED = auto()
-    """It needs no cookie, since the answer to a key is smaller than the hello."""
+    """It needs no cookie, since the answer to a key is smaller than the hello.
+
+    It is asked for one all the same if its key is being rotated, or has been.
+    """
     VALIDATED = auto()
     """It has returned its cookie, so its address is its own."""
     KEY_ANSWERED = auto()

@@ -83,6 +83,7 @@ class Worker:
             finally:
                 endpoint.close()
                 await self._https.close()
+                await asyncio.to_thread(self._gate.clerk.close)
 
     async def _keep_time(self) -> None:
         while True:

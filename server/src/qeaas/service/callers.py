@@ -19,5 +19,9 @@ class Caller(NamedTuple):
     def anonymous(self) -> bool:
         return self.account is not None and self.device is None
 
+    @property
+    def rotating(self) -> bool:
+        return self.device is not None and self.device.rotating
+
 
 OPERATOR = Caller(None)

@@ -14,12 +14,15 @@ from qeaas.logs import ThrottledLog
 from qeaas.modes import Mode
 from qeaas.network import Address, authority, subscriber
 from qeaas.service.callers import OPERATOR, Caller
+from qeaas.service.clerk import Clerk
 from qeaas.service.metrics import Result
+from qeaas.service.rotation import Rotation
 from qeaas.service.usage import Usage
 from qeaas.settings import Settings
 from qeaas.state import pki
 from qeaas.state.enrolment import hash_token
 from qeaas.state.folder import OPERATOR_ID, State
+from qeaas.state.keyring import Keyring
 from qeaas.state.model import LOGGED_IDENTITY, Device, StateError
 from qeaas.tls import binding
 from qeaas.tls.algorithms import is_post_quantum
@@ -29,6 +32,7 @@ from qeaas.tls.kem import Purpose, ServerKem
 
 log = logging.getLogger(__name__)
 
+_LOCK_PATIENCE = 2.0
 _NEEDS_ML_KEM = "it offers no ML-KEM key exchange (see --allow-classical)"
 _NEEDS_ENROLMENT = "it is not enrolled (see qeaas enroll, or --allow-anonymous)"
 _NEEDS_INVITATION = "it has a kem line with no invitation (see qeaas invite, or --allow-anonymous)"
@@ -63,6 +67,10 @@ class OverRate(NotAdmitted):
         self.wait = wait
 
 
+class KeyEnded(NotAdmitted):
+    """The device has moved on to its next key."""
+
+
 @dataclass(slots=True)
 class Attempt:
     """What one handshake has claimed so far, as OpenSSL's callbacks report it."""
@@ -74,8 +82,15 @@ class Attempt:
     identity: bytes | None = None
     key: bytes | None = field(default=None, repr=False)
     caller: Caller | None = None
+    former: Device | None = None
+    """Set, with no `caller`, when `key` is one that a rotation has ended."""
     failure: NotAdmitted | None = None
     cookie: Cookie = field(default_factory=Cookie)
+
+    @property
+    def needs_retry(self) -> bool:
+        """A retry tells a device to ask for its new key, and tests who names an old one."""
+        return bool(self.former or (self.caller and self.caller.rotating))
 
 
 class Gate:
@@ -86,6 +101,9 @@ class Gate:
         self._kem = ServerKem(state.kem_key) if state.kem_key else None
         self._metrics = usage.metrics
         self.warnings = ThrottledLog(log)
+        self.clerk = Clerk()
+        self.keyring = Keyring(state.path, _LOCK_PATIENCE)
+        self.rotation = Rotation(self.keyring, self.clerk)
 
     def claim_key(self, attempt: Attempt, identity: bytes) -> bytes:
         """Give the key of a PSK identity.
@@ -95,12 +113,26 @@ class Gate:
         """
         if attempt.identity != identity:
             attempt.mode, attempt.identity = Mode.KEY, identity
-            attempt.key = attempt.caller = attempt.failure = None
+            attempt.key = attempt.caller = attempt.former = attempt.failure = None
             if identity == OPERATOR_ID.encode():
                 attempt.caller, attempt.key = OPERATOR, self._state.operator_key
             elif device := self._claim(attempt, Mode.KEY, identity.decode("latin-1")):
                 attempt.key = device.key
+            elif isinstance(ended := attempt.failure, KeyEnded) and ended.device:
+                # Anyone can name it or replay its hello. See `convict`.
+                attempt.former, attempt.key = ended.device, ended.device.old_key
+                attempt.failure = None
         return attempt.key or secrets.token_bytes(SECRET_BYTES)
+
+    def convict(self, attempt: Attempt) -> None:
+        """Raise `KeyEnded` if the attempt has just shown that it holds an ended key.
+
+        It has once OpenSSL has taken a hello with our cookie, which the PSK's binder covers.
+        """
+        if (device := attempt.former) and attempt.cookie.returned:
+            self.rotation.cloned(device, attempt.address)
+            reason = f"{device.name!r} used its old key after its new one, so it is likely a clone"
+            raise KeyEnded(Result.CLONE, reason, device)
 
     def claim_kem(self, attempt: Attempt, purpose: Purpose) -> None:
         """Decide at the hello, since a device takes its refill without asking for it."""
@@ -140,6 +172,8 @@ class Gate:
         """Check a finished handshake once more, whatever OpenSSL was told to require."""
         if attempt.failure:
             raise attempt.failure
+        if attempt.former:
+            raise KeyEnded(Result.REVOKED, "it used a key that has ended", attempt.former)
         if (attempt.identity is not None) != binding.used_key(connection):
             raise NotAdmitted(Result.WRONG_KEY, "it offered a key and did not use it")
         if not (self._settings.allow_classical or is_post_quantum(connection.get_group_name())):
@@ -148,6 +182,10 @@ class Gate:
         # Over HTTPS a token may still come with each request.
         if attempt.protocol == "coaps" and not self._welcomes(caller):
             raise NotAdmitted(Result.ANONYMOUS, _NEEDS_ENROLMENT)
+        if caller.device:
+            if caller.device.rotating:  # its new key may have been used since its hello
+                self.confirm(caller)
+            self.rotation.used(caller.device)
         self.usage.seen(caller)
         self._metrics.add("handshakes_total", attempt.protocol, attempt.mode, Result.OK)
         elapsed = time.monotonic() - attempt.started
@@ -174,6 +212,21 @@ class Gate:
         if caller and caller.device:
             self._enrolled(caller.device.mode, caller.device.identity)
 
+    def current(self, caller: Caller) -> Caller:
+        """Give it with what has since become of its key, or raise `KeyEnded`.
+
+        All else that can be wrong is left to `confirm`.
+        """
+        if caller.device is None or caller.device.mode is not Mode.KEY:
+            return caller
+        try:
+            device = self._enrolled(Mode.KEY, caller.device.identity, wait=False)
+        except KeyEnded:
+            raise
+        except NotAdmitted:
+            return caller
+        return caller if device is caller.device else caller._replace(device=device)
+
     def refuse(self, attempt: Attempt, cause: NotAdmitted | TlsError) -> None:
         """Count and log a failed handshake."""
         failure = attempt.failure or (
@@ -196,9 +249,9 @@ class Gate:
         attempt.caller = _caller_of(device, attempt.address)
         return device
 
-    def _enrolled(self, mode: Mode, identity: str) -> Device:
+    def _enrolled(self, mode: Mode, identity: str, *, wait: bool = True) -> Device:
         try:
-            device = self._state.registry.find(mode, identity)
+            device = self._state.registry.find(mode, identity, wait=wait)
         except StateError as error:
             raise NotAdmitted(Result.ERROR, str(error)) from None
         if device is None:
@@ -207,6 +260,10 @@ class Gate:
                 Mode.MUTUAL: "certificate",
             }
             raise NotAdmitted(Result.UNKNOWN, f"its {what.get(mode, 'token')} is not enrolled here")
+        if device.rotating:
+            device = self.rotation.as_it_stands(device)
+        if device.old_key:
+            raise KeyEnded(Result.REVOKED, f"{device.name!r} has moved to its new key", device)
         if device.revoked is not None:
             why = "used its old key, which was replaced" if device.replaced else "is revoked"
             raise NotAdmitted(Result.REVOKED, f"{device.name!r} {why}", device)

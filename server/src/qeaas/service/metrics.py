@@ -11,7 +11,7 @@ from qeaas.modes import HANDSHAKE_MODES
 from qeaas.state.model import Counts
 
 PROTOCOLS = ("coaps", "https")
-STATUSES = (200, 400, 401, 402, 403, 404, 405, 406, 408, 413, 422, 429, 431, 500, 501, 503, 505)
+STATUSES = (200, 201, 204, *range(400, 407), 408, 409, 412, 413, 422, 429, 431, 500, 501, 503, 505)
 _BOUNDS = (0.0001, 0.0005, 0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0)
 
 
@@ -21,6 +21,7 @@ class Result(StrEnum):
     OK = auto()
     UNKNOWN = auto()
     REVOKED = auto()
+    CLONE = auto()
     WRONG_KEY = auto()
     ANONYMOUS = auto()
     CLASSICAL = auto()
@@ -43,7 +44,12 @@ class Trouble(StrEnum):
 
 
 REFILL_KINDS = ("handshake", "request")
-REFUSALS = (*(result for result in Result if result is not Result.OK), "forbidden", "unavailable")
+REFUSALS = (
+    *(result for result in Result if result is not Result.OK),
+    "forbidden",
+    "unavailable",
+    "join",
+)
 
 _Labels = dict[str, Iterable[object]]
 _FAMILIES: dict[str, tuple[str, str, _Labels]] = {

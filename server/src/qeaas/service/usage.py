@@ -57,6 +57,14 @@ class Usage:
         self.refilled(caller, "handshake")
         self.served(caller, "mixed", HANDSHAKE_BYTES)
 
+    def guess_wait(self, caller: Caller) -> int:
+        """Give the seconds until its address may show another invitation's token."""
+        return self._rates.wait(self._rates.slot(f"guess {caller.account}"), time.monotonic())
+
+    def guessed(self, caller: Caller) -> None:
+        """An address may show one unknown token a second."""
+        self._rates.owe(self._rates.slot(f"guess {caller.account}"), 1.0, time.monotonic())
+
     def refilled(self, caller: Caller, kind: str) -> None:
         self.metrics.add("refills_total", kind)
         if caller.device:

@@ -53,6 +53,10 @@ def pack(records: Iterable[bytes], mtu: int) -> list[bytes]:
     return datagrams
 
 
-def fatal_alert(description: int, answering: bytes) -> bytes:
-    """Refuse a hello without keeping state, so with its sequence number (section 5.1)."""
-    return bytes([ALERT, 0xFE, 0xFD]) + answering[3:11] + bytes([0, 2, 2, description])
+def fatal_alert(description: int, answering: bytes | None = None) -> bytes:
+    """Refuse a first hello without keeping state, so with its sequence number (section 5.1).
+
+    For a second one the number is beyond any that our retries have had.
+    """
+    number = answering[3:11] if answering else (256).to_bytes(8)
+    return bytes([ALERT, 0xFE, 0xFD]) + number + bytes([0, 2, 2, description])
