@@ -17,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with open_state(settings_from(args)) as state:
+        _ = state.kem_key  # a backup without it would hide its loss, or restore to another
         counts = state.fleet.counts()
         try:
             with open_output(args.file) as output:

@@ -7,7 +7,7 @@ from operator import attrgetter
 from pathlib import Path
 
 from qeaas.state.database import Database, make_empty
-from qeaas.state.model import Activity, Event, StateError
+from qeaas.state.model import Activity, Event, Rotation, StateError
 
 ACTIVITY_FILE = "activity.db"
 MOST_EVENTS = 100_000
@@ -36,6 +36,14 @@ _TABLES = (
         detail TEXT NOT NULL,
         PRIMARY KEY (at, what, name)
     ) WITHOUT ROWID""",
+    """rotations (
+        new TEXT PRIMARY KEY NOT NULL,
+        old TEXT NOT NULL,
+        wrapped BLOB NOT NULL,
+        asked REAL NOT NULL,
+        issued REAL NOT NULL,
+        used REAL
+    ) WITHOUT ROWID""",
 )
 _columns = attrgetter(*(field.name for field in dataclasses.fields(Activity)))
 
@@ -63,6 +71,10 @@ def _merging(count: str) -> str:
 
 _ADD, _MERGE = _merging("{} + {}"), _merging("max({}, {})")
 _ADD_EVENT = "INSERT INTO events VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING"
+_ADD_ROTATION = """
+INSERT INTO rotations VALUES (?, ?, ?, ?, ?, ?)
+ON CONFLICT (new) DO UPDATE SET used = coalesce(used, excluded.used)
+"""
 
 
 def add_activity(path: Path, batch: Mapping[str, Activity]) -> None:
@@ -77,16 +89,29 @@ def add_events(path: Path, events: Iterable[Event]) -> None:
         db.run(f"DELETE FROM events WHERE at <= ({oldest})", [MOST_EVENTS])
 
 
+def add_rotations(path: Path, rotations: Iterable[Rotation]) -> None:
+    with _writing(path) as db:
+        db.run_each(_ADD_ROTATION, rotations)
+
+
+def read_rotations(path: Path) -> list[Rotation]:
+    if not _is_filled(path):
+        return []
+    with closing(Database(path, cure=_CURE)) as db:
+        return [Rotation(*row) for row in db.run("SELECT * FROM rotations")]
+
+
 def merge_activity(path: Path, backup: Path) -> None:
     """A backup's counts overlap with the file's own, so the larger one stands."""
     if _is_filled(backup):
         with closing(Database(backup)) as saved, _writing(path) as db:
             db.run_each(_MERGE, saved.run("SELECT * FROM activity"))
             db.run_each(_ADD_EVENT, saved.run("SELECT * FROM events"))
+            db.run_each(_ADD_ROTATION, saved.run("SELECT * FROM rotations"))
 
 
 def attach_activity(db: Database, path: Path) -> None:
-    """Let `db` read the two tables. They are empty if nothing has been recorded yet."""
+    """Let `db` read its tables. They are empty if nothing has been recorded yet."""
     if _is_filled(path):
         db.attach(path, "seen")
     else:

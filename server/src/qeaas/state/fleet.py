@@ -48,11 +48,9 @@ _ORDERS = {
 _INVITED_BY = """(
     SELECT i.name FROM keys t JOIN members i ON i.id = t.member WHERE t.identity = m.invitation
 )"""
-# `enrolled` changes when a key is replaced, so the order is that of the keys they joined with.
-_JOINED = "(SELECT issued FROM keys WHERE member = {}.id AND origin = 'joined')"
-_SAME_BOARD = f"""(
-    SELECT o.name FROM members o WHERE o.hardware = m.hardware
-        AND {_JOINED.format("o")} {{}} {_JOINED.format("m")} ORDER BY {_JOINED.format("o")} {{}}
+_SAME_BOARD = """(
+    SELECT o.name FROM members o WHERE o.hardware = m.hardware AND o.enrolled {} m.enrolled
+    ORDER BY o.enrolled {} LIMIT 1
 )"""
 _BEFORE, _AGAIN = _SAME_BOARD.format("<", "DESC"), _SAME_BOARD.format(">", "ASC")
 _ROWS = f"""
@@ -66,7 +64,8 @@ SELECT m.id, m.name, k.mode, k.identity, k.scope, m.enrolled, m.revoked,
 """
 _COUNTS = f"""
 SELECT total(m.revoked IS NULL), count(m.revoked), total({_SILENT}), total({_REFUSED}),
-    total(m.revoked IS NULL AND a.last_seen IS NULL), total({_NOT_ROTATED}), total({_LIKELY_CLONE})
+    total(m.revoked IS NULL AND a.last_seen IS NULL), total({_NOT_ROTATED}), total({_LIKELY_CLONE}),
+    (SELECT count(DISTINCT member) FROM keys WHERE mode = 'invitation')
 {_FROM} WHERE NOT {_INVITATION}
 """
 # The devices' history is read from their keys, so it cannot disagree with them.

@@ -6,6 +6,7 @@ request gets the same key, so a reply that is lost costs nothing.
 
 import hashlib
 import itertools
+import logging
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -15,31 +16,28 @@ from typing import NamedTuple
 
 from qeaas.errors import QeaasError
 from qeaas.modes import Mode
-from qeaas.state import schema
+from qeaas.state import rotation, schema
+from qeaas.state.activity import ACTIVITY_FILE, add_rotations
 from qeaas.state.database import COMMAND_PATIENCE, Database
 from qeaas.state.enrolment import hash_token, new_key
 from qeaas.state.fleet import Fleet
 from qeaas.state.ledger import Ledger
 from qeaas.state.lookup import BY_IDENTITY, CURRENT_BY_ID, one_device
-from qeaas.state.model import Activity, Device, Event, Scope
+from qeaas.state.model import Activity, Device, Event, Rotation, Scope, StateError
+
+log = logging.getLogger(__name__)
 
 SIGHTING_PAUSE = 3600.0
 """Seconds between two records of one old key's use, so that a clone cannot fill the history."""
 
 _ADD_KEY = f"""
-INSERT INTO keys (identity, key, member, origin, issued, replaces, mode, scope, confirmed)
-VALUES (?, ?, ?, ?, ?, ?, '{Mode.KEY}', '{Scope.ALL}', 0)
+INSERT INTO keys (identity, key, member, issued, origin, mode, scope, confirmed)
+VALUES (?, ?, ?, ?, 'joined', '{Mode.KEY}', '{Scope.ALL}', 0)
 """
 _ADD_MEMBER = """
 INSERT INTO members (id, name, identity, enrolled, invitation, hardware) VALUES (?, ?, ?, ?, ?, ?)
 """
 _SUCCESSOR = "SELECT identity, key FROM keys WHERE member = ? AND replaces = ? AND retired IS NULL"
-# The old keys stay in the file, to tell a clone from one who only knows their public identity.
-# A key that `enroll --force` has offered since the rotation was asked for is the operator's own.
-_RETIRE_OTHERS = """
-UPDATE keys SET retired = :now WHERE member = :id AND identity != :identity AND retired IS NULL
-    AND (confirmed OR origin != 'replaced' OR rotation_asked IS NOT NULL)
-"""
 _NAME_TAKEN = """
 SELECT EXISTS (SELECT 1 FROM members WHERE name = ?1 AND revoked IS NULL)
     OR EXISTS (SELECT 1 FROM members WHERE name = ?1 AND revoked IS NOT NULL)
@@ -99,7 +97,7 @@ class Keyring:
                 identity, key = new_key()
                 name = _free_name(db, f"{invitation.name}-{mac.hex()}")
                 db.run(_ADD_MEMBER, [id_, name, identity, now, invitation.identity, mac.hex(":")])
-                db.run(_ADD_KEY, [identity, key, id_, "joined", now, None])
+                db.run(_ADD_KEY, [identity, key, id_, now])
         return Grant(identity, key, name)
 
     def next_key(self, identity: str) -> Grant | None:
@@ -112,10 +110,11 @@ class Keyring:
             with schema.writing(db):
                 if not ((old := self._find(db, identity)) and old.rotating):
                     return None
-                if not (new := next(iter(db.run(_SUCCESSOR, [old.id, identity])), None)):
-                    new = new_key()
-                    db.run(_ADD_KEY, [*new, old.id, "rotated", time.time(), identity])
-        return Grant(new[0], new[1], old.name)
+                new, key = next(iter(db.run(_SUCCESSOR, [old.id, identity])), None) or new_key()
+                rotation.add_successor(db, identity, new, key, time.time())
+                record = rotation.record_of(db, new)
+        self._keep(record)
+        return Grant(new, key, old.name)
 
     def first_use(self, identity: str) -> bool:
         """Note a finished handshake, which ends the old key. Give whether it was the first."""
@@ -126,11 +125,12 @@ class Keyring:
             with schema.writing(db):
                 if not ((device := self._find(db, identity)) and device.fresh):
                     return False
-                values = {"id": device.id, "identity": identity, "now": time.time()}
-                db.run("UPDATE keys SET confirmed = 1 WHERE identity = :identity", values)
-                if db.value("SELECT replaces FROM keys WHERE identity = :identity", values):
-                    db.run(_RETIRE_OTHERS, values)
-                    db.run("UPDATE members SET identity = :identity WHERE id = :id", values)
+                if db.value("SELECT replaces FROM keys WHERE identity = ?", [identity]):
+                    rotation.finish(db, identity, time.time())
+                else:
+                    db.run("UPDATE keys SET confirmed = 1 WHERE identity = ?", [identity])
+                record = rotation.record_of(db, identity)
+        self._keep(record)
         return True
 
     def clone_seen(self, identity: str, address: str) -> None:
@@ -145,6 +145,13 @@ class Keyring:
             detail = f"old key {identity} used from {address}"
             self._fleet.note(Event(now, "likely clone", device.name, detail))
             self._sightings[identity] = time.monotonic() + SIGHTING_PAUSE
+
+    def _keep(self, record: list[Rotation]) -> None:
+        try:
+            if record:
+                add_rotations(self._path.with_name(ACTIVITY_FILE), record)
+        except StateError as error:
+            log.warning("Make a new backup, as an older one cannot follow a rotation. %s", error)
 
     def _earlier_join(self, db: Database, id_: str) -> Grant | None:
         device = one_device(db, self._ledger, CURRENT_BY_ID, id_)

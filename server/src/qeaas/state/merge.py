@@ -5,7 +5,8 @@ from pathlib import Path
 from qeaas.state import schema
 from qeaas.state.database import Database
 from qeaas.state.ledger import Ledger
-from qeaas.state.model import Restored
+from qeaas.state.model import Restored, Rotation
+from qeaas.state.rotation import replay
 
 # Of two devices that had one name, the earlier had been revoked or replaced to make way.
 _END_EARLIER_HOLDERS = """
@@ -75,7 +76,7 @@ _STEPS = (
 _WORKING = "SELECT id, name, identity FROM {}.members WHERE revoked IS NULL ORDER BY name"
 
 
-def merge(db: Database, backup: Path, ledger: Ledger) -> Restored:
+def merge(db: Database, backup: Path, ledger: Ledger, rotations: list[Rotation]) -> Restored:
     """One transaction, so a running server sees all of it or none. `backup` is changed too."""
     db.attach(backup, "saved")
     with schema.writing(db, may_be_empty=True):
@@ -85,6 +86,7 @@ def merge(db: Database, backup: Path, ledger: Ledger) -> Restored:
             ledger.apply(db, ledger.revoked)
         for step in _STEPS:
             db.run(step)
+        replay(db, rotations)
         after = _working(db, "main")
     both = [id_ for id_ in after if id_ in before and id_ in saved]
     return Restored(

@@ -127,7 +127,7 @@ class Page(NamedTuple):
 
 
 class Counts(NamedTuple):
-    """Of devices and tokens. Invitations are not counted."""
+    """Of devices and tokens, and apart from them, of invitations, whether open or not."""
 
     enrolled: int
     revoked: int
@@ -136,6 +136,7 @@ class Counts(NamedTuple):
     never_seen: int
     not_rotated: int = 0
     likely_clone: int = 0
+    invitations: int = 0
 
 
 class Show(StrEnum):
@@ -165,6 +166,18 @@ class Event(NamedTuple):
     what: str
     name: str
     detail: str = ""
+
+
+class Rotation(NamedTuple):
+    """The identities of a new key and of the one before it, and when each step was taken."""
+
+    new: str
+    old: str
+    wrapped: bytes
+    """The new key, wrapped under the old one (RFC 3394)."""
+    asked: float
+    issued: float
+    used: float | None
 
 
 class Restored(NamedTuple):

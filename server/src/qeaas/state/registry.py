@@ -113,6 +113,11 @@ class Registry:
                     if (old.mode is Mode.INVITATION) != (new.mode is Mode.INVITATION):
                         kind = "an invitation" if old.mode is Mode.INVITATION else "a device"
                         raise QeaasError(f"{new.name!r} is the name of {kind}. Choose another.")
+                    if old.mode is Mode.INVITATION and not replace:
+                        raise QeaasError(
+                            f"The invitation {new.name!r} exists. Choose another name, or add "
+                            "--force, which closes its old line and keeps the boards that joined."
+                        )
                     held[new.name] = old.id
             if held and not replace:
                 others = f" (and {len(held) - 1} more)" if len(held) > 1 else ""

@@ -9,7 +9,7 @@ from pathlib import Path
 from qeaas.errors import QeaasError
 from qeaas.files import PRIVATE, PUBLIC, give_to_folders_owner, write_durably
 from qeaas.state import schema
-from qeaas.state.activity import ACTIVITY_FILE, merge_activity
+from qeaas.state.activity import ACTIVITY_FILE, merge_activity, read_rotations
 from qeaas.state.archive import SMALL_FILES, unpacked
 from qeaas.state.database import COMMAND_PATIENCE, Database, is_damaged, make_empty
 from qeaas.state.folder import KEY_FILES, State, make_folder
@@ -48,9 +48,10 @@ def restore(backup: Path, folder: Path) -> Report:
             make_empty(folder / schema.REGISTRY_FILE)
         except OSError as error:
             raise StateError(f"Cannot restore into {folder}: {error.strerror}.") from None
-        with contextlib.closing(Database(folder / schema.REGISTRY_FILE)) as db:
-            devices = merge(db, copy / schema.REGISTRY_FILE, Ledger(folder))
         merge_activity(folder / ACTIVITY_FILE, copy / ACTIVITY_FILE)
+        rotations = read_rotations(folder / ACTIVITY_FILE)
+        with contextlib.closing(Database(folder / schema.REGISTRY_FILE)) as db:
+            devices = merge(db, copy / schema.REGISTRY_FILE, Ledger(folder), rotations)
     with contextlib.closing(State(folder)) as state:
         state.fleet.note(Event(time.time(), "restored", "", f"from {backup.name!r}"))
     return Report(devices, stale, set_aside, other_kem_key)

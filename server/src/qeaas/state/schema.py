@@ -42,8 +42,11 @@ _TABLES = (
     "CREATE UNIQUE INDEX main.live_names ON members (name) WHERE revoked IS NULL",
     "CREATE INDEX main.revoked_names ON members (name) WHERE revoked IS NOT NULL",
     "CREATE INDEX main.keys_of_members ON keys (member)",
+    "CREATE INDEX main.invitations ON keys (member) WHERE mode = 'invitation'",
+    "CREATE INDEX main.rotating ON keys (identity) "
+    "WHERE rotation_asked IS NOT NULL AND retired IS NULL",
     "CREATE INDEX main.invited ON members (invitation) WHERE invitation IS NOT NULL",
-    "CREATE INDEX main.boards ON members (hardware) WHERE hardware IS NOT NULL",
+    "CREATE INDEX main.boards ON members (hardware, enrolled) WHERE hardware IS NOT NULL",
 )
 
 # Format 1's table, for people's own queries, and for a 1.0.0 server that is still running.

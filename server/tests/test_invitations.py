@@ -1,0 +1,203 @@
+"""`qeaas invite`, and the registry's side of a join."""
+
+import contextlib
+import json
+import multiprocessing
+import shutil
+import sqlite3
+import time
+
+import pytest
+from support.commands import enroll, fails, succeeds
+from support.joining import MAC, admits, found, invite, join, rows
+from support.mishaps import copy_in_place, listed, room_for
+
+from qeaas.modes import Mode
+from qeaas.state.fleet import Fleet
+from qeaas.state.keyring import JoinRefusal, JoinRefused, Keyring
+from qeaas.state.model import StateError
+
+FIRST = "batch-02000000abcd"
+SECRET = b"s" * 32
+
+
+def refusal(*arguments, **options):
+    with pytest.raises(JoinRefused) as caught:
+        join(*arguments, **options)
+    return caught.value.reason
+
+
+def test_a_board_joins_and_is_then_an_enrolled_device(state):
+    invitation = invite(state, "--uses", 2)
+    assert (invitation.mode, invitation.seed) == (Mode.INVITATION, None)
+    board = join(state, invitation, secret=SECRET)
+    assert board.name == FIRST and admits(state, board) and found(state, board.identity).fresh
+    assert [Keyring(state).first_use(board.identity) for _ in range(2)] == [True, False]
+    assert admits(state, board) and not found(state, board.identity).fresh
+    shown = rows(state)
+    assert [shown["batch"][field] for field in ("mode", "uses", "used")] == ["invitation", 2, 1]
+    assert [shown[FIRST][field] for field in ("mode", "id", "invitation", "mac")] == [
+        *("key", board.identity, "batch", "02:00:00:00:ab:cd")
+    ]
+    assert "1 of 2 used; expires" in succeeds("devices", "--state", state)
+    assert [row["name"] for row in listed(state, "--silent", "0s")] == [FIRST]
+    counts = Fleet(state).counts()
+    assert (counts.enrolled, counts.never_seen, counts.invitations) == (1, 1, 1)
+    stored = (state / "devices.db").read_bytes()
+    for secret in (invitation.invite, SECRET):
+        assert secret not in stored and secret.hex().encode() not in stored
+    assert repr(board.key) not in repr(board)
+
+
+def test_a_lost_reply_is_given_again_whatever_has_become_of_the_invitation(state):
+    invitation, other = invite(state, "--uses", 1), invite(state, name="other")
+    board = join(state, invitation, secret=SECRET)
+    assert join(state, invitation, secret=SECRET) == board
+    succeeds("revoke", "batch", "--state", state)
+    assert join(state, invitation, secret=SECRET) == board
+    assert join(state, other, bytes(6), SECRET) == board
+    assert [rows(state)[name]["used"] for name in ("batch", "other")] == [1, 0]
+    Keyring(state).first_use(board.identity)
+    assert refusal(state, other, secret=SECRET) is JoinRefusal.SPENT
+
+
+@pytest.mark.parametrize("old_copy", [False, True])
+def test_a_revoked_board_does_not_get_its_key_or_its_place_back(state, tmp_path, old_copy):
+    invitation = invite(state, "--uses", 1)
+    before = shutil.copy(state / "devices.db", tmp_path / "before")
+    join(state, invitation, secret=SECRET)
+    succeeds("revoke", FIRST, "--state", state)
+    if old_copy:
+        copy_in_place(before, state / "devices.db")
+    assert refusal(state, invitation, secret=SECRET) is JoinRefusal.SPENT
+    assert rows(state)["batch"]["used"] == 1
+    assert refusal(state, invitation) is JoinRefusal.USED_UP
+
+
+def test_each_refusal_has_its_reason_and_waits_for_no_writer(state, tmp_path):
+    flags = {"full": ("--uses", 1), "closed": (), "old": ("--expires", "0.01s")}
+    made = {name: invite(state, *flags[name], name=name) for name in flags}
+    boards = join(state, made["full"]), join(state, made["closed"])
+    assert "Closed the invitation" in succeeds("revoke", "closed", "--state", state)
+    assert "closed already" in succeeds("revoke", "closed", "--state", state)
+    time.sleep(0.01)
+    made["foreign"] = invite(tmp_path / "foreign")
+    with contextlib.closing(sqlite3.connect(state / "devices.db")) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+        reasons = [refusal(state, invitation).name for invitation in made.values()]
+    assert reasons == ["USED_UP", "CLOSED", "EXPIRED", "UNKNOWN"]
+    assert admits(state, *boards)
+    table = succeeds("devices", "--state", state)
+    assert "1 of 100 used; closed" in table and "0 of 100 used; expired" in table
+
+
+def test_a_token_for_https_is_no_invitation(state):
+    token = succeeds("token", "script", "--state", state).encode()
+    with pytest.raises(JoinRefused, match="unknown"):
+        Keyring(state).join(token, MAC, SECRET)
+
+
+def test_claiming_an_address_takes_over_nobody_and_shows(state):
+    invitation = invite(state)
+    enroll(state, name=f"{FIRST}-3")
+    first, second = join(state, invitation), join(state, invitation)
+    succeeds("revoke", second.name, "--state", state)
+    third = join(state, invitation)
+    assert [second.name, third.name] == [f"{FIRST}-2", f"{FIRST}-4"]
+    assert admits(state, first, third)
+    shown = rows(state)
+    assert [
+        (shown[board.name]["joined_before_as"], shown[board.name]["joined_again_as"])
+        for board in (first, second, third)
+    ] == [(None, second.name), (first.name, third.name), (second.name, None)]
+    assert f"joined again as {second.name}" in succeeds("devices", "--state", state)
+    succeeds("revoke", "batch", "--state", state)
+    events = json.loads(succeeds("history", "batch", "--json", "--state", state))
+    assert [event["event"] for event in events] == ["invited", *["joined"] * 3, "closed"]
+    assert events[2]["detail"].endswith(f"with the MAC address of {FIRST}")
+
+
+def try_to_join(state, token, secret):
+    with contextlib.suppress(JoinRefused):
+        return Keyring(state).join(token, MAC, secret)
+
+
+def test_processes_that_race_take_no_place_too_many(state):
+    token = invite(state, "--uses", 7).invite
+    requests = [(state, token, bytes([number // 2]) * 32) for number in range(40)]
+    with multiprocessing.get_context("spawn").Pool(4) as pool:
+        grants = pool.starmap(try_to_join, requests, chunksize=1)
+    assert grants[::2] == grants[1::2]
+    joined = set(filter(None, grants))
+    assert len({grant.name for grant in joined}) == len(joined) == rows(state)["batch"]["used"] == 7
+    assert admits(state, *joined)
+
+
+def test_a_join_with_no_room_takes_no_place(state):
+    invitation = invite(state, "--uses", 1)
+    with room_for(0), pytest.raises(StateError):
+        join(state, invitation)
+    assert join(state, invitation).name == FIRST
+
+
+def test_force_gives_a_new_line_and_keeps_the_boards(state):
+    old = invite(state, "--uses", 1)
+    board = join(state, old)
+    assert "invitation 'batch' exists" in fails("invite", "batch", "--state", state)
+    new = invite(state, "--force", "--uses", 1)
+    assert refusal(state, old) is JoinRefusal.CLOSED
+    assert admits(state, board, join(state, new))
+    for command, name in (("invite", FIRST), ("enroll", "batch"), ("token", "batch")):
+        assert "Choose another" in fails(command, name, "--force", "--state", state)
+
+
+@pytest.mark.parametrize("name", ["n" * 40, "\N{GRINNING FACE}" * 18])
+def test_the_longest_name_leaves_room_for_the_boards(state, name):
+    invitation = invite(state, name=name)
+    board = [join(state, invitation) for _ in range(2)][-1]
+    assert len(board.name.encode()) <= 96
+    succeeds("revoke", board.name, "--state", state)
+    assert "too long" in fails("invite", name + name[0], "--state", state)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        *(("--uses", uses) for uses in (0, -1, 1_000_001, "many")),
+        *(("--expires", time) for time in ("0s", "30", "999999999w")),
+        ("--sketch", ".", "--output", "line"),
+    ],
+)
+def test_a_bad_flag_is_named_and_stores_nothing(state, flags):
+    assert flags[0] in fails("invite", "batch", "--state", state, *flags)
+    assert not state.exists()
+
+
+def test_a_sketch_that_cannot_be_written_leaves_no_invitation(state, tmp_path):
+    sketch = ("--state", state, "--host", "127.0.0.1", "--sketch", tmp_path / "absent")
+    assert "not a folder" in fails("invite", "batch", *sketch)
+    assert listed(state) == []
+
+
+@pytest.mark.parametrize("registry_lost", [False, True])
+def test_a_restore_reopens_no_invitation(state, tmp_path, registry_lost):
+    closed, full = invite(state), invite(state, "--uses", 1, name="full")
+    board = join(state, full)
+    succeeds("backup", tmp_path / "backup", "--state", state)
+    succeeds("revoke", "batch", "--state", state)
+    before = listed(state)
+    if registry_lost:
+        (state / "devices.db").unlink()
+    succeeds("restore", tmp_path / "backup", "--state", state)
+    assert refusal(state, closed) is JoinRefusal.CLOSED
+    assert refusal(state, full) is JoinRefusal.USED_UP
+    assert admits(state, board) and listed(state) == before
+
+
+def test_a_restore_lets_no_joiner_push_out_its_namesake(state, tmp_path):
+    invitation = invite(state)
+    other = shutil.copytree(state, tmp_path / "other")
+    boards = join(state, invitation), join(other, invitation)
+    for source, target in ((other, state), (state, other), (other, state)):
+        succeeds("restore", source, "--state", target)
+        assert admits(target, *boards) and rows(target)["batch"]["used"] == 2
