@@ -9,11 +9,13 @@ from pathlib import Path
 
 import pytest
 from support.commands import QEAAS, enroll, qeaas, succeeds
+from support.joining import admits, found, join
 from support.mishaps import copy_in_place, killed_at_each_step, listed, room_for, works
 
 from qeaas.client import Client, ClientError
 from qeaas.credentials import Credentials
 from qeaas.state.folder import LastServed, State
+from qeaas.state.keyring import Grant, JoinRefused, Keyring
 
 FIXTURES = Path(__file__).parent / "fixtures"
 FIRST, SECOND = FIXTURES / "1.0.0", FIXTURES / "format-2"
@@ -83,6 +85,32 @@ def test_format_2_keeps_its_history_activity_and_ledger(state):
     copy_in_place(FIRST / "state/devices.db", state / "devices.db")
     revoked = {row["id"] for row in listed(state) if row["revoked"]}
     assert Credentials.decode(clients["revoked"]).id in revoked
+
+
+@pytest.mark.parametrize("way", ["as it is", "restored"])
+def test_format_2_keeps_its_invitations_rotations_and_kem_key(state, way):
+    fixture = FIXTURES / "format-2-fleet"
+    shutil.copytree(fixture / "state", state)
+    if way == "restored":
+        for name in ("devices.db", "kem.key"):
+            (state / name).unlink()
+        succeeds("restore", fixture / "backup.zip", "--state", state)
+    clients = json.loads((fixture / "clients.json").read_text())
+    keys = {
+        name: Grant(id_, bytes.fromhex(key), "") for name, (id_, key) in clients["keys"].items()
+    }
+    invitation, retired = Credentials.decode(clients["invitation"]), keys.pop("retired")
+    assert invitation.encode() == clients["invitation"]
+    assert enroll(state, "--mode", "kem").encode() == clients["kem"]
+    assert admits(state, *keys.values()) and found(state, retired.identity).old_key == retired.key
+    assert Keyring(state).next_key(keys["rotating"].identity).key == keys["fetched"].key
+    secret = bytes.fromhex(clients["join secret"])
+    assert join(state, invitation, secret=secret).key == keys["joined"].key
+    assert [row["name"] for row in listed(state) if row["likely_clone"]] == ["batch-020000000001"]
+    assert admits(state, join(state, invitation))
+    for line, why in (("invitation", "used up"), ("closed", "closed")):
+        with pytest.raises(JoinRefused, match=why):
+            join(state, Credentials.decode(clients[line]))
 
 
 def test_reading_leaves_format_1_as_it_is_and_a_change_loses_nothing(first):
