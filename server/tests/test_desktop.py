@@ -73,6 +73,10 @@ def test_a_token_fetches_bytes_that_no_line_end_spoils(run, system, desktop, tmp
         assert run("fetch", *flags, WINDOWS_ROOT=str(desktop.ca))
 
 
+def test_the_admin_port_answers(run, desktop):
+    assert desktop.admin_url in run("status", "--state", desktop.state).decode()
+
+
 def test_a_list_keeps_its_names(run, state, tmp_path):
     (names := tmp_path / "names").write_text(f"{NAME}\n", "utf-16")
     table = run("enroll", "--list", names, "--state", state, "--host", "127.0.0.1").decode()

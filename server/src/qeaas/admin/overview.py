@@ -19,7 +19,9 @@ _TROUBLES = {
     Trouble.REGISTRY: "The registry of devices cannot be read; the log says why.",
     Trouble.ACTIVITY: "The devices' activity cannot be written; the log says why.",
 }
-_COUNTS_KEEP = 3.0  # seconds, since counting reads every device
+# Counting reads every device, so the counts of a large fleet are kept for longer.
+_COUNTS_KEEP, _COUNTS_KEEP_AT_MOST = 2.0, 6.0
+_REST_FOR_WORK = 40
 _CHANGES_SHOWN = 4
 
 
@@ -36,7 +38,7 @@ class Overview:
         self._state = state
         self._started = time.monotonic()
         self._counts: Counts | None = None
-        self._counted_at = -_COUNTS_KEEP
+        self._next_count = 0.0
         self._unreadable: str | None = None
 
     def obstacles(self) -> list[str]:
@@ -50,7 +52,7 @@ class Overview:
     async def count_devices(self) -> None:
         """Bring the counts up to date, also in the metrics."""
         async with self.scanning:
-            if time.monotonic() - self._counted_at < _COUNTS_KEEP:
+            if (start := time.monotonic()) < self._next_count:
                 return
             try:
                 counts = await asyncio.to_thread(self.fleet.counts, self.silent_after)
@@ -60,7 +62,9 @@ class Overview:
                 self._counts, self._unreadable = counts, None
                 for name, count in counts._asdict().items():
                     self.metrics.set("devices", name, value=count)
-            self._counted_at = time.monotonic()
+            now = time.monotonic()
+            rest = max(_COUNTS_KEEP, _REST_FOR_WORK * (now - start))
+            self._next_count = now + min(rest, _COUNTS_KEEP_AT_MOST)
 
     def snapshot(self) -> Snapshot:
         refusals = sum(self._refusals().values())

@@ -4,20 +4,29 @@ import { ask, choose, chosen } from "./server.js";
 import { bytes, duration, element, moment, press, show, whole } from "./words.js";
 
 const TYPING_PAUSE_MS = 200;
+const REST_FOR_WORK = 40;
+const LONGEST_REST_MS = 5000;
 const part = (selector) => document.querySelector(`#devices ${selector}`);
 
 let page = null;
 let asked = 0;
+let restUntil = 0;
 
 function choice() {
   const { search = "", show = "all", order = "name", direction = "up", offset = 0 } = chosen;
   return { search, show, order, direction, offset };
 }
 
+// A large fleet takes the server longer to sort, so it is asked for less often.
 export async function refreshDevices() {
-  const turn = ++asked;
+  if (performance.now() >= restUntil) await load();
+}
+
+async function load() {
+  const [turn, start] = [++asked, performance.now()];
   const answer = await ask("devices.json", choice()).catch((error) => error);
   if (turn !== asked) return; // a later choice has overtaken this one
+  restUntil = start + Math.min(REST_FOR_WORK * (performance.now() - start), LONGEST_REST_MS);
   if (answer instanceof Error) {
     show(part("tbody"), []);
     part("#pager p").textContent = `The devices cannot be listed: ${answer.message}`;
@@ -41,7 +50,7 @@ export function drawCounts({ devices: counts, silent_after: silentAfter }) {
 
 function change(changes) {
   choose({ offset: 0, ...changes });
-  return refreshDevices();
+  return load();
 }
 
 function draw() {
