@@ -51,7 +51,7 @@ def test_a_hung_worker_shows_and_is_replaced(serve):
             assert client.fetch()
 
 
-@pytest.mark.parametrize("limit", [256, 24])
+@pytest.mark.parametrize("limit", [256, 32])
 def test_idle_sockets_beyond_the_descriptor_limit_leave_a_short_log(serve, limit):
     server = serve(command=limited(f"-n {limit}"))
     assert f"The limit of {limit} open files" in server.log

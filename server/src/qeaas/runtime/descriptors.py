@@ -11,7 +11,6 @@ from qeaas.settings import Settings
 log = logging.getLogger(__name__)
 
 _FOR_EACH_WORKER = 4
-_FEWEST_CONNECTIONS = 8
 
 
 def fit_descriptors(settings: Settings) -> Settings:
@@ -31,7 +30,8 @@ def fit_descriptors(settings: Settings) -> Settings:
         soft = wanted
     if soft >= needed:
         return settings
-    fitting = min(max(soft - spare, _FEWEST_CONNECTIONS), settings.max_https_connections)
+    # Under a tiny limit the spares are cut, but some must stay to accept the next connection.
+    fitting = min(max(soft - spare, soft // 12, 2), settings.max_https_connections)
     log.warning(
         "The limit of %d open files leaves room for %d HTTPS connections, not %d. "
         "Raise it to %d with `ulimit -n`, or with LimitNOFILE under systemd.",
