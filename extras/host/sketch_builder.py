@@ -13,14 +13,19 @@ from wolfssl_library import wolfssl_library
 HOST = ROOT / "extras/host"
 PACKAGES = ("g++", "arduino-builder", "arduino-ctags")
 CRYPTO_HEADERS = ("BLAKE2s.h", "src/BLAKE2s.h")
+CORES = (2, 3)
+# The real cores bring these, and link them statically. Here they count if they are installed.
+SDK_ARCHIVES = ("libmbedtls.a", "libmbedx509.a", "libmbedcrypto.a", "libsodium.a")
 
 
 def keyed_folder(kind: str, *key: object) -> Path:
     return cache_folder() / kind / hashlib.sha256(repr(key).encode()).hexdigest()[:16]
 
 
-def build(sketch: Path, flags: Sequence[str] = (), libraries: Sequence[Path] = ()) -> Path:
-    """Returns the program. `flags` go to the C++ compiler and the linker."""
+def build(
+    sketch: Path, flags: Sequence[str] = (), libraries: Sequence[Path] = (), core: int = 3
+) -> Path:
+    """Returns the program. `flags` go to the C++ compiler and the linker, and -m ones to all."""
     if missing := [package for package in PACKAGES if not shutil.which(package)]:
         raise HostError(f"tools are missing: sudo apt-get install {' '.join(missing)}")
     main = _main_file(sketch.resolve())
@@ -31,19 +36,22 @@ def build(sketch: Path, flags: Sequence[str] = (), libraries: Sequence[Path] = (
     options = main.with_name("build_opt.h")
     if not options.exists():
         options = Path(os.devnull)
-    folder = keyed_folder("builds", main, list(flags), sketchbook, options.read_bytes())
+    folder = keyed_folder("builds", main, list(flags), core, sketchbook, options.read_bytes())
+    machine = [flag for flag in flags if flag.startswith("-m")]
     settings = {
         "folder": HOST,
         "options": options,
-        "defines": "" if has_crypto else "-DQENTROPY_WOLFCRYPT_BLAKE2S",
+        "hash": "" if has_crypto else "-DQENTROPY_WOLFCRYPT_BLAKE2S",
         "extra": " ".join(flags),
+        "machine": " ".join(machine),
+        "archives": " ".join(_sdk_archives(machine)),
         "launcher": "ccache" if shutil.which("ccache") else "env",
     }
     with exclusive(folder):
         folder.mkdir(mode=0o700, exist_ok=True)  # the program holds the credentials
         result = subprocess.run(
             [
-                *("arduino-builder", "-compile", "-fqbn", "host:esp32:linux"),
+                *("arduino-builder", "-compile", "-fqbn", f"host:esp32:core{core}"),
                 *("-hardware", "/usr/share/arduino-builder", "-hardware", f"{sketchbook}/hardware"),
                 *("-tools", f"{sketchbook}/hardware", "-libraries", f"{sketchbook}/libraries"),
                 *(f"-prefs=host.{name}={value}" for name, value in settings.items()),
@@ -60,6 +68,12 @@ def build(sketch: Path, flags: Sequence[str] = (), libraries: Sequence[Path] = (
             raise HostError(f"the sketch did not compile:\n{result.stdout}")
         # Under another name, so that a later build never disturbs a program about to start.
         return (folder / "sketch.elf").replace(folder / "program")
+
+
+def _sdk_archives(machine: Sequence[str]) -> list[str]:
+    commands = (["g++", *machine, f"-print-file-name={name}"] for name in SDK_ARCHIVES)
+    found = (subprocess.check_output(command, text=True).strip() for command in commands)
+    return [path for path in found if Path(path).is_absolute()]
 
 
 def _ccache_settings() -> dict[str, str]:

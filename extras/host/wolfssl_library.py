@@ -93,9 +93,12 @@ def _generate(archive: Path, scratch: Path) -> Path:
     library = arduino / "wolfssl"
     if not (library / "library.properties").is_file():
         raise HostError(f"wolfSSL's script made no Arduino library:\n{log}")
-    shutil.copy(
-        source / "examples/configs/user_settings_arduino.h", library / "src/user_settings.h"
-    )
+    settings = library / "src/user_settings.h"
+    shutil.copy(source / "examples/configs/user_settings_arduino.h", settings)
+    if _sha256(archive) != SHA256:
+        print(f"This wolfSSL is not {VERSION}, so QEntropy is untested with it.", file=sys.stderr)
+        with settings.open("a") as file:
+            file.write("\n#define QENTROPY_ALLOW_UNTESTED_WOLFSSL\n")
     return library
 
 

@@ -19,10 +19,6 @@
 #include "freertos/task.h"
 #include "pgmspace.h"
 
-#ifndef ESP_ARDUINO_VERSION_MAJOR
-#define ESP_ARDUINO_VERSION_MAJOR 3
-#endif
-
 // Macros of the real core that a library's own names can trip over.
 #define LOW 0x0
 #define HIGH 0x1
@@ -44,6 +40,7 @@ extern "C" {
 unsigned long millis(void);
 unsigned long micros(void);
 void delay(uint32_t ms);
+void delayMicroseconds(uint32_t us);
 void yield(void);
 
 #ifdef __cplusplus

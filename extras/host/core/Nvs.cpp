@@ -1,16 +1,20 @@
 // NVS as a folder: one folder for each namespace in it, and one file for each key.
+#define _FILE_OFFSET_BITS 64  // NOLINT: a 32-bit stat() fails on a large file system
+
+#include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <map>
 #include <mutex>
 #include <string>
 
-#include "nvs.h"
+#include "nvs_flash.h"
 
 namespace {
 
@@ -21,6 +25,7 @@ struct Namespace {
   bool writable;
 };
 
+std::atomic<bool> initialised(false);
 std::mutex mutex;
 std::map<nvs_handle_t, Namespace> opened;
 nvs_handle_t lastHandle = 0;
@@ -29,7 +34,13 @@ esp_err_t lastError() { return errno == ENOENT ? ESP_ERR_NVS_NOT_FOUND : ESP_FAI
 
 }  // namespace
 
+esp_err_t nvs_flash_init() {
+  initialised = true;
+  return ESP_OK;
+}
+
 esp_err_t nvs_open(const char* name, nvs_open_mode_t mode, nvs_handle_t* handle) {
+  if (!initialised) return ESP_ERR_NVS_NOT_INITIALIZED;
   if (strlen(name) > MaxNameLength) return ESP_ERR_NVS_KEY_TOO_LONG;
   const char* flash = getenv("QENTROPY_HOST_FLASH");
   if (flash == nullptr) return ESP_FAIL;
@@ -72,6 +83,15 @@ esp_err_t nvs_set_blob(nvs_handle_t handle, const char* key, const void* data, s
   const bool whole = fwrite(data, 1, size, file) == size;
   const bool closed = fclose(file) == 0;
   return whole && closed && rename(temporary.c_str(), path.c_str()) == 0 ? ESP_OK : ESP_FAIL;
+}
+
+esp_err_t nvs_erase_all(nvs_handle_t handle) {
+  const std::lock_guard<std::mutex> lock(mutex);
+  DIR* folder = opendir(opened.at(handle).folder.c_str());
+  if (folder == nullptr) return ESP_FAIL;
+  while (const dirent* entry = readdir(folder)) unlinkat(dirfd(folder), entry->d_name, 0);
+  closedir(folder);
+  return ESP_OK;
 }
 
 esp_err_t nvs_commit(nvs_handle_t) { return ESP_OK; }

@@ -6,6 +6,8 @@
 #include <string>
 
 #include "Arduino.h"
+#include "HostChip.h"
+#include "nvs_flash.h"
 
 extern char rtcStart[] __asm__("__start_rtc_data") __attribute__((weak));
 extern char rtcEnd[] __asm__("__stop_rtc_data") __attribute__((weak));
@@ -16,7 +18,6 @@ namespace {
 
 const char RtcVariable[] = "QENTROPY_HOST_RTC_FD";
 char** arguments = nullptr;
-uint64_t sleepUs = 0;
 
 // Before the sketch's global constructors, which run again on waking, as they do on the chip.
 __attribute__((constructor(101))) void restoreRtcMemory() {
@@ -42,21 +43,17 @@ void EspClass::restart() {
   abort();
 }
 
-esp_err_t esp_sleep_enable_timer_wakeup(uint64_t microseconds) {
-  sleepUs = microseconds;
-  return ESP_OK;
-}
-
 void esp_deep_sleep_start() {
+  host::sleepUntilWakeup();
   const int file = memfd_create("rtc", 0);
   if (file < 0 || write(file, rtcStart, rtcEnd - rtcStart) != rtcEnd - rtcStart) abort();
   setenv(RtcVariable, std::to_string(file).c_str(), 1);
-  delay(static_cast<uint32_t>(sleepUs / 1000));
   ESP.restart();
 }
 
 __attribute__((weak)) int main(int, char** argv) {
   arguments = argv;
+  nvs_flash_init();  // after the global constructors, as in the real cores
   setup();
   for (;;) {
     loop();

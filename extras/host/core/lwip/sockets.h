@@ -8,3 +8,7 @@
 #include <sys/socket.h>
 #include <sys/time.h>
 #include <unistd.h>
+
+// wolfSSL compiles calls to these, which nothing here reaches.
+#define lwip_recv recv
+#define lwip_send send

@@ -14,7 +14,8 @@ _TABLE = tomllib.loads(Path(__file__).with_name("flags.toml").read_text(encoding
 
 
 def _flags(sets: list[str]) -> list[str]:
-    return [f"-D{macro}" for name in sets for macro in _TABLE["sets"][name]]
+    entries = (entry for name in sets for entry in _TABLE["sets"][name])
+    return [entry if entry.startswith("-") else f"-D{entry}" for entry in entries]
 
 
 def _name(flag: str) -> str:

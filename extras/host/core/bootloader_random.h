@@ -1,0 +1,4 @@
+#pragma once
+
+void bootloader_random_enable(void);
+void bootloader_random_disable(void);

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "nvs.h"
+
+esp_err_t nvs_flash_init(void);
