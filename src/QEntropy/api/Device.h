@@ -4,7 +4,7 @@
 #include "../client/Servers.h"
 #include "../platform/UdpLink.h"
 #include "../pool/SourceMonitor.h"
-#include "Reservoir.h"
+#include "../core/Reservoir.h"
 
 namespace qentropy {
 namespace detail {

@@ -3,7 +3,7 @@
 #include "../client/Settings.h"
 #include "../pool/Source.h"
 #include "../pool/Storage.h"
-#include "Statistics.h"
+#include "../core/Statistics.h"
 
 class UDP;
 
