@@ -80,12 +80,26 @@ bool readField(Text name, Text value, Credentials& out) {
   return true;
 }
 
-bool complete(const Credentials& credentials) {
-  const Proofs& proofs = credentials.proofs;
-  const bool enrolled = !proofs.identity.empty() && !proofs.key.empty() && proofs.ca.empty();
-  const bool certified = proofs.identity.empty() && !proofs.name.empty() && !proofs.ca.empty() &&
-                         proofs.certificate.empty() == proofs.certificateKey.empty();
-  return !credentials.host.empty() && credentials.port != 0 && (enrolled || certified);
+// Format 1 does not name its mode, so the fields that it has decide, here and nowhere else.
+bool readMode(Proofs& proofs) {
+  enum Field : uint8_t { Id = 1, Key = 2, Name = 4, Ca = 8, Cert = 16, CertKey = 32 };
+  static const struct {
+    Mode mode;
+    uint8_t needs, excludes;
+  } Shapes[] = {
+      {Mode::Key, Id | Key, Ca},
+      {Mode::Certificate, Name | Ca, Id | Cert | CertKey},
+      {Mode::Mutual, Name | Ca | Cert | CertKey, Id},
+  };
+  const auto flag = [](const Text& text, Field field) { return text.empty() ? 0 : int{field}; };
+  const int present = flag(proofs.identity, Id) | flag(proofs.key, Key) | flag(proofs.name, Name) |
+                      flag(proofs.ca, Ca) | flag(proofs.certificate, Cert) |
+                      flag(proofs.certificateKey, CertKey);
+  for (const auto& shape : Shapes) {
+    proofs.mode = shape.mode;
+    if ((present & (shape.needs | shape.excludes)) == shape.needs) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -103,7 +117,9 @@ Status parseCredentials(const char* line, Credentials& credentials) {
     const Text name = value.split('=');
     if (!readField(name, value, parsed)) return Status::CredentialsMalformed;
   }
-  if (!complete(parsed)) return Status::CredentialsMalformed;
+  if (parsed.host.empty() || parsed.port == 0 || !readMode(parsed.proofs)) {
+    return Status::CredentialsMalformed;
+  }
   credentials = parsed;
   return Status::Ok;
 }

@@ -7,8 +7,9 @@
 namespace qentropy {
 namespace detail {
 
-Status loadCertificates(WOLFSSL_CTX*, const Proofs&) { return Status::NotInThisBuild; }
-bool expectName(WOLFSSL*, const char*, Status&) { return false; }
+Status loadServerCertificate(Peer&, const Proofs&) { return Status::NotInThisBuild; }
+Status loadBothCertificates(Peer&, const Proofs&) { return Status::NotInThisBuild; }
+bool expectName(WOLFSSL*, const Peer&, Status&) { return false; }
 
 }  // namespace detail
 }  // namespace qentropy
@@ -100,16 +101,20 @@ Status loadOwnCertificate(WOLFSSL_CTX* context, const Proofs& proofs) {
 
 }  // namespace
 
-Status loadCertificates(WOLFSSL_CTX* context, const Proofs& proofs) {
-  wolfSSL_CTX_set_verify(context, WOLFSSL_VERIFY_PEER, judge);
-  const Status status = load(context, proofs.ca, loadCa);
-  if (!status.ok() || proofs.certificate.empty()) return status;
-  return loadOwnCertificate(context, proofs);
+Status loadServerCertificate(Peer& peer, const Proofs& proofs) {
+  if (!proofs.name.copyTo(peer.name, sizeof peer.name)) return Status::CredentialsMalformed;
+  wolfSSL_CTX_set_verify(peer.context, WOLFSSL_VERIFY_PEER, judge);
+  return load(peer.context, proofs.ca, loadCa);
 }
 
-bool expectName(WOLFSSL* ssl, const char* name, Status& verdict) {
+Status loadBothCertificates(Peer& peer, const Proofs& proofs) {
+  const Status status = loadServerCertificate(peer, proofs);
+  return status.ok() ? loadOwnCertificate(peer.context, proofs) : status;
+}
+
+bool expectName(WOLFSSL* ssl, const Peer& peer, Status& verdict) {
   wolfSSL_SetCertCbCtx(ssl, &verdict);
-  return wolfSSL_check_domain_name(ssl, name) == WOLFSSL_SUCCESS;
+  return wolfSSL_check_domain_name(ssl, peer.name) == WOLFSSL_SUCCESS;
 }
 
 }  // namespace detail

@@ -1,17 +1,16 @@
 // The certificate modes. A build with QENTROPY_ENROLLED_ONLY refuses them, and links none of this.
 #pragma once
 
-#include "Peer.h"
-
-struct WOLFSSL;
+#include "ModeRules.h"
 
 namespace qentropy {
 namespace detail {
 
-Status loadCertificates(WOLFSSL_CTX* context, const Proofs& proofs);
+Status loadServerCertificate(Peer& peer, const Proofs& proofs);
+Status loadBothCertificates(Peer& peer, const Proofs& proofs);
 
-// Demands `name` of the server. If the handshake fails on a date, `verdict` says so.
-bool expectName(WOLFSSL* ssl, const char* name, Status& verdict);
+// Demands the peer's name of the server. If the handshake fails on a date, `verdict` says so.
+bool expectName(WOLFSSL* ssl, const Peer& peer, Status& verdict);
 
 }  // namespace detail
 }  // namespace qentropy

@@ -6,7 +6,7 @@ namespace qentropy {
 namespace detail {
 namespace {
 
-Status explainAlert(int alert, bool enrolled) {
+Status explainAlert(int alert, bool preSharedKey) {
   switch (alert) {
     case close_notify:
       return Status::ConnectionClosed;
@@ -14,7 +14,7 @@ Status explainAlert(int alert, bool enrolled) {
       return Status::UnknownDevice;
     case decrypt_error:
     case illegal_parameter:
-      return enrolled ? Status::WrongKey : Status::HandshakeFailed;
+      return preSharedKey ? Status::WrongKey : Status::HandshakeFailed;
     case certificate_required:
       return Status::CertificateRequired;
     case bad_certificate:
@@ -34,7 +34,7 @@ Status explainAlert(int alert, bool enrolled) {
 
 }  // namespace
 
-Status explain(WOLFSSL* ssl, int result, bool enrolled) {
+Status explain(WOLFSSL* ssl, int result, bool preSharedKey) {
   switch (wolfSSL_get_error(ssl, result)) {
     case WOLFSSL_ERROR_WANT_READ:
     case APP_DATA_READY:
@@ -47,7 +47,7 @@ Status explain(WOLFSSL* ssl, int result, bool enrolled) {
     case ASN_NO_SIGNER_E:
     case ASN_SELF_SIGNED_E:
     case ASN_SIG_CONFIRM_E:
-      return enrolled ? Status::UnknownDevice : Status::WrongCa;
+      return preSharedKey ? Status::UnknownDevice : Status::WrongCa;
     case DTLS_SIZE_ERROR:
       return Status::MtuTooSmall;
     case DOMAIN_NAME_MISMATCH:
@@ -55,7 +55,7 @@ Status explain(WOLFSSL* ssl, int result, bool enrolled) {
     case FATAL_ERROR: {
       WOLFSSL_ALERT_HISTORY alerts;
       wolfSSL_get_alert_history(ssl, &alerts);
-      return explainAlert(alerts.last_rx.code, enrolled);
+      return explainAlert(alerts.last_rx.code, preSharedKey);
     }
     default:
       return Status::HandshakeFailed;

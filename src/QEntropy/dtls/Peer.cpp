@@ -1,7 +1,7 @@
 #include "Peer.h"
 
 #include "../support/Wipe.h"
-#include "Certificates.h"
+#include "ModeRules.h"
 #include "Wolfssl.h"
 
 namespace qentropy {
@@ -9,26 +9,21 @@ namespace detail {
 namespace {
 
 Status configure(Peer& peer, const Proofs& proofs) {
-  const bool enrolled = !proofs.identity.empty();
-  const bool copied = enrolled ? proofs.identity.copyTo(peer.identity, sizeof peer.identity) &&
-                                     proofs.key.decode(peer.key, sizeof peer.key)
-                               : proofs.name.copyTo(peer.name, sizeof peer.name);
-  if (!copied) return Status::CredentialsMalformed;
-
+  peer.mode = proofs.mode;
   peer.context = wolfSSL_CTX_new(wolfDTLSv1_3_client_method());
   // A key without a key exchange would have no forward secrecy, and nothing post-quantum.
   if (peer.context == nullptr || wolfSSL_CTX_only_dhe_psk(peer.context) != 0 ||
       wolfSSL_CTX_set_cipher_list(peer.context, CipherSuite) != WOLFSSL_SUCCESS) {
     return Status::OutOfMemory;
   }
-  return enrolled ? Status::Ok : loadCertificates(peer.context, proofs);
+  return rulesOf(peer.mode).load(peer, proofs);
 }
 
 }  // namespace
 
 Status Peer::load(const Proofs& proofs) {
   clear();
-  Status status = startWolfssl();
+  Status status = startWolfsslForDtls();
   if (status.ok()) status = configure(*this, proofs);
   if (!status.ok()) clear();
   return status;

@@ -1,8 +1,8 @@
 #include "Session.h"
 
 #include "../support/Wipe.h"
-#include "Certificates.h"
 #include "Failure.h"
+#include "ModeRules.h"
 #include "Records.h"
 #include "Wolfssl.h"
 
@@ -35,11 +35,7 @@ Status Session::configure() {
   wolfSSL_dtls_set_timeout_max(ssl_, 1 << 30);
   wolfSSL_KeepArrays(ssl_);  // for the exporter
 
-  if (peer_->enrolled()) {
-    wolfSSL_set_psk_client_tls13_callback(ssl_, onKeyNeeded);
-  } else if (!expectName(ssl_, peer_->name, verdict_)) {
-    return Status::OutOfMemory;
-  }
+  if (!rulesOf(peer_->mode).prepare(ssl_, *peer_, verdict_)) return Status::OutOfMemory;
 
   int group = static_cast<int>(group_);
   int result = wolfSSL_set_groups(ssl_, &group, 1);
@@ -66,7 +62,7 @@ Status Session::handshake() {
     if (status != Status::Pending) return status;
   }
   if (!finishedSent(ssl_)) return Status::Pending;
-  return negotiatedAsAsked(ssl_, static_cast<uint16_t>(group_), peer_->enrolled())
+  return negotiatedAsAsked(ssl_, static_cast<uint16_t>(group_), rulesOf(peer_->mode).preSharedKey)
              ? Status::Ok
              : Status::NoCommonGroup;
 }
@@ -113,7 +109,7 @@ Status Session::read(uint8_t* out, size_t capacity, size_t& size) {
 }
 
 Status Session::failure(int result) const {
-  return verdict_.ok() ? explain(ssl_, result, peer_->enrolled()) : verdict_;
+  return verdict_.ok() ? explain(ssl_, result, rulesOf(peer_->mode).preSharedKey) : verdict_;
 }
 
 int Session::onSend(WOLFSSL*, char* data, int size, void* self) {
@@ -130,16 +126,6 @@ int Session::onReceive(WOLFSSL*, char* out, int capacity, void* self) {
   if (size == 0 || !isRunOfRecords(datagram, size)) return WOLFSSL_CBIO_ERR_WANT_READ;
   session.heard_++;
   return static_cast<int>(size);
-}
-
-unsigned Session::onKeyNeeded(WOLFSSL* ssl, const char*, char* identity, unsigned identitySize,
-                              unsigned char* key, unsigned keySize, const char** suite) {
-  const Peer& peer = *static_cast<Session*>(wolfSSL_GetIOReadCtx(ssl))->peer_;
-  *suite = CipherSuite;
-  if (identitySize < sizeof peer.identity || keySize < sizeof peer.key) return 0;
-  memcpy(identity, peer.identity, sizeof peer.identity);
-  memcpy(key, peer.key, sizeof peer.key);
-  return sizeof peer.key;
 }
 
 }  // namespace detail

@@ -36,8 +36,6 @@ class Session {
  private:
   static int onSend(WOLFSSL* ssl, char* data, int size, void* self);
   static int onReceive(WOLFSSL* ssl, char* out, int capacity, void* self);
-  static unsigned onKeyNeeded(WOLFSSL* ssl, const char* hint, char* identity, unsigned identitySize,
-                              unsigned char* key, unsigned keySize, const char** suite);
   Status configure();
   Status failure(int result) const;
 

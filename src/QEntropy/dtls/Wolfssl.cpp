@@ -4,6 +4,13 @@
 #include <wolfssl/internal.h>
 #include <wolfssl/version.h>
 
+#if LIBWOLFSSL_VERSION_HEX < 0x05008004
+#error "QEntropy: this wolfSSL is too old. Install version 5.8.4 or 5.9.2."
+#elif LIBWOLFSSL_VERSION_HEX > 0x05009002 && !defined(QENTROPY_ALLOW_UNTESTED_WOLFSSL)
+#error \
+    "QEntropy: this wolfSSL is newer than those tested, and QEntropy writes to its private fields. Update QEntropy, or install wolfSSL 5.8.4 or 5.9.2. To go on anyway, add -DQENTROPY_ALLOW_UNTESTED_WOLFSSL to build_opt.h."
+#endif
+
 namespace qentropy {
 namespace detail {
 namespace {
@@ -26,11 +33,14 @@ Status startWolfssl() {
   static bool started = false;
   started = started || wolfSSL_Init() == WOLFSSL_SUCCESS;
   if (!started) return Status::OutOfMemory;
-  const bool matches = &wc_SetSeed_Cb != nullptr && &wolfSSL_dtls_set_mtu != nullptr &&
-                       &wolfSSL_export_keying_material != nullptr &&
-                       wolfSSL_GetObjectSize() == sizeof(WOLFSSL) &&
+  const bool matches = &wc_SetSeed_Cb != nullptr && wolfSSL_GetObjectSize() == sizeof(WOLFSSL) &&
                        wolfSSL_CTX_GetObjectSize() == sizeof(WOLFSSL_CTX);
   return matches ? Status::Ok : Status::StaleBuild;
+}
+
+Status startWolfsslForDtls() {
+  const bool complete = &wolfSSL_dtls_set_mtu != nullptr && &wolfSSL_export_keying_material != nullptr;
+  return complete ? startWolfssl() : Status::StaleBuild;
 }
 
 void seedWolfsslFrom(wc_RngSeed_Cb seed) {
@@ -57,9 +67,9 @@ bool finishedSent(const WOLFSSL* ssl) {
           ssl->options.connectState == FINISHED_DONE);
 }
 
-bool negotiatedAsAsked(const WOLFSSL* ssl, uint16_t group, bool enrolled) {
+bool negotiatedAsAsked(const WOLFSSL* ssl, uint16_t group, bool preSharedKey) {
   return ssl->namedGroup == group && !ssl->options.noPskDheKe &&
-         (ssl->options.pskNegotiated != 0) == enrolled;
+         (ssl->options.pskNegotiated != 0) == preSharedKey;
 }
 
 bool certificateRequested(const WOLFSSL* ssl) {

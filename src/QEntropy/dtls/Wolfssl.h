@@ -22,6 +22,8 @@ constexpr char CipherSuite[] = "TLS13-CHACHA20-POLY1305-SHA256";
 
 // Starts wolfSSL, once, and checks that it was compiled with the same flags as we were.
 Status startWolfssl();
+// Also looks for the calls that only DTLS needs, which links them.
+Status startWolfsslForDtls();
 
 // With our flags, every random byte of wolfSSL's comes straight from `seed`. Without this call, it
 // would come from libc's random().
@@ -35,7 +37,7 @@ void freeConnection(WOLFSSL* ssl);
 bool finishedSent(const WOLFSSL* ssl);
 
 // Whether the handshake used the group's key exchange, and the enrolled key if and only if asked.
-bool negotiatedAsAsked(const WOLFSSL* ssl, uint16_t group, bool enrolled);
+bool negotiatedAsAsked(const WOLFSSL* ssl, uint16_t group, bool preSharedKey);
 
 // Whether the server asked for a certificate. It may then refuse us after our Finished.
 bool certificateRequested(const WOLFSSL* ssl);
