@@ -73,6 +73,18 @@ TEST(Pool, CreditCannotOverflowIntoReadiness) {
   EXPECT_FALSE(pool.full());
 }
 
+TEST(Pool, UncreditedChatterCannotForEverLetCreditedInputOutEarly) {
+  Pool pool;
+  drawFrom(pool, 1);
+  std::vector<int> gathered = {0};
+  while (gathered.size() < 8) {
+    gathered.back()++;
+    if (pool.add(Origin::Sketch, "tick", 4, 0) || pool.add(Origin::Sketch, "a", 1, 4))
+      gathered.push_back(0);
+  }
+  EXPECT_EQ(gathered, (std::vector<int>{8, 16, 32, 64, 64, 64, 64, 0}));
+}
+
 TEST(Range, EveryResultHasEquallyManyWords) {
   for (unsigned bound = 1; bound < 256; bound++) {
     std::vector<int> hits(bound);

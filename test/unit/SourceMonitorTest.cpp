@@ -28,11 +28,12 @@ Status readPackets(SourceMonitor& monitor, int count) {
   return status;
 }
 
-Status verdictOn(const std::function<uint8_t(size_t, uint8_t)>& shape, uint8_t bits = 7) {
+Status verdictOn(const std::function<uint8_t(size_t, uint8_t)>& shape, uint8_t bits = 7,
+                 int packets = 1000) {
   Chip chip;
   chip.shape = shape;
   SourceMonitor monitor(chip, bits);
-  return readPackets(monitor, 1000);
+  return readPackets(monitor, packets);
 }
 
 }  // namespace
@@ -56,7 +57,7 @@ TEST(SourceMonitor, TheRepetitionCutoffAtSevenBitsIsSeven) {
 TEST(SourceMonitor, TheProportionCutoffAtSevenBitsIs26) {
   for (const size_t count : {25, 26}) {
     const auto shape = [count](size_t i, uint8_t noise) {
-      return i % 8 == 0 && i % 512 / 8 < count ? 0 : noise;
+      return i % 512 % 19 == 0 && i % 512 / 19 < count ? 0 : noise;
     };
     EXPECT_EQ(verdictOn(shape).ok(), count < 26);
     EXPECT_TRUE(verdictOn(shape, 6).ok());
@@ -68,6 +69,59 @@ TEST(SourceMonitor, ASourceThatLoopsFails) {
     const auto shape = [period](size_t i, uint8_t) { return i % period * 167 + i % period / 256; };
     EXPECT_EQ(verdictOn(shape, 1), Status::SourceUnhealthy) << period;
   }
+}
+
+TEST(SourceMonitor, ASourceThatGivesEachPieceTwiceNeverGetsThroughItsStartUp) {
+  for (const size_t width : {1, 2, 3, 4, 7, 8, 16, 17, 24, 33, 64, 100, 128}) {
+    std::vector<uint8_t> bytes;
+    const auto twice = [&](size_t i, uint8_t noise) {
+      bytes.push_back(i / width % 2 == 0 ? noise : bytes[i - width]);
+      return bytes.back();
+    };
+    EXPECT_EQ(verdictOn(twice, 7, 1), Status::SourceUnhealthy) << width;
+  }
+}
+
+TEST(SourceMonitor, NorDoesOneThatWalks) {
+  for (const size_t lanes : {1, 2, 3, 4, 16}) {
+    for (const unsigned steps : {2, 4, 16}) {
+      std::vector<uint8_t> last(lanes), other(lanes);
+      const auto walk = [&](size_t i, uint8_t noise) {
+        return last[i % lanes] += 41 + noise % steps;
+      };
+      const auto flip = [&](size_t i, uint8_t noise) {
+        return other[i % lanes] ^= 0xA0 + noise % steps;
+      };
+      EXPECT_EQ(verdictOn(walk, 7, 1), Status::SourceUnhealthy) << lanes << " " << steps;
+      if (lanes <= 8) EXPECT_EQ(verdictOn(flip, 7, 1), Status::SourceUnhealthy) << lanes;
+    }
+  }
+}
+
+TEST(SourceMonitor, DependenceIsJudgedAgainstTheClaim) {
+  uint8_t last = 0;
+  const auto walk = [&last](size_t, uint8_t noise) { return last += noise % 32; };
+  EXPECT_EQ(verdictOn(walk, 7), Status::SourceUnhealthy);
+  EXPECT_TRUE(verdictOn(walk, 4).ok());
+}
+
+TEST(SourceMonitor, AFaultThatBeginsLaterIsFoundInShortRunsOfReads) {
+  Chip chip;
+  uint8_t last = 0;
+  chip.shape = [&last](size_t i, uint8_t noise) { return last = i > 5000 && i % 2 ? last : noise; };
+  SourceMonitor monitor(chip, 7);
+  while (readPackets(monitor, 2).ok() && chip.index < 6000) monitor.rest();
+  EXPECT_NEAR(chip.index, 5075, 75);
+}
+
+TEST(SourceMonitor, KeepsNoneOfTheBytesOnceItRests) {
+  Chip chip;
+  SourceMonitor monitor(chip, 7);
+  uint8_t packet[Source::PacketSize];
+  ASSERT_TRUE(monitor.read(packet).ok());
+  EXPECT_NE(memmem(&monitor, sizeof monitor, packet, 4), nullptr);
+  monitor.rest();
+  EXPECT_EQ(memmem(&monitor, sizeof monitor, packet, 4), nullptr);
 }
 
 TEST(SourceMonitor, StartsUpAgainAfterAFailure) {

@@ -32,7 +32,8 @@ Status SourceMonitor::readTested(uint8_t packet[Source::PacketSize]) {
   for (size_t i = 0; i < Source::PacketSize; i++) {
     if (!passes(packet[i])) return Status::SourceUnhealthy;
   }
-  return loops(packet) ? Status::SourceUnhealthy : Status::Ok;
+  const bool sound = !loops(packet) && tests_.predictors.pass(packet, bits_);
+  return sound ? Status::Ok : Status::SourceUnhealthy;
 }
 
 bool SourceMonitor::passes(uint8_t sample) {
