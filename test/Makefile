@@ -1,30 +1,39 @@
 # The unit tests and the fuzzers, which need no Arduino. test_native.py sets OUT and WOLFSSL.
 SRC := ../src/QEntropy
-SOURCES := Status.cpp support/Text.cpp client/Credentials.cpp client/Schedule.cpp \
-	$(patsubst $(SRC)/%,%,$(wildcard $(SRC)/pool/*.c* $(SRC)/coap/*.cpp))
-LIBRARY := $(SOURCES:%=$(OUT)/library/%.o)
+objects = $(patsubst $(SRC)/%,$(OUT)/library/%.o,$(wildcard $(1:%=$(SRC)/%)))
+PARSERS := $(call objects,Status.cpp support/*.cpp client/Credentials.cpp pool/*.c* coap/*.cpp)
+CORE := $(sort $(PARSERS) $(call objects,dtls/*.cpp client/*.cpp core/*.cpp))
 UNITS := $(patsubst %,$(OUT)/%.o,$(wildcard unit/*.cpp))
+# wolfSSL keeps its server side here, so that a refill has a real peer in memory.
+WOLFSSL_SOURCES := $(filter-out $(WOLFSSL)/src/wolfcrypt/src/sp_%,$(wildcard $(WOLFSSL)/src/src/*.c $(WOLFSSL)/src/wolfcrypt/src/*.c)) \
+	$(WOLFSSL)/src/wolfcrypt/src/sp_int.c $(WOLFSSL)/src/wolfcrypt/src/sp_c32.c $(WOLFSSL)/src/wolfcrypt/src/sp_c64.c
+WOLFSSL_OBJECTS := $(WOLFSSL_SOURCES:$(WOLFSSL)/src/%=$(OUT)/wolfssl/%.o)
 
+OPTIONS := ../examples/Basic/build_opt.h
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
-FLAGS := -g -O1 -MMD -MP -Wall -Wextra -Werror -Wno-cpp $(SANITIZE) -I../src -isystem ../extras/host/core \
-	-isystem $(WOLFSSL)/src -DARDUINO=10819 -DESP32 -DQENTROPY_WOLFCRYPT_BLAKE2S \
-	@../examples/Basic/build_opt.h
+COMMON := -ffunction-sections -isystem ../extras/host/core -isystem $(WOLFSSL)/src -DARDUINO=10819 -DESP32 -DESP_ARDUINO_VERSION_MAJOR=3 \
+	-DQENTROPY_WOLFCRYPT_BLAKE2S @$(OPTIONS) -UNO_WOLFSSL_SERVER
+FLAGS := -g -O1 -MMD -MP -Wall -Wextra -Werror $(SANITIZE) -I../src $(COMMON)
 
-$(OUT)/unit-tests: $(UNITS) $(LIBRARY)
-	clang++ $(SANITIZE) $^ -lgtest -lgtest_main -o $@
+$(OUT)/unit-tests: $(UNITS) $(CORE) $(WOLFSSL_OBJECTS)
+	clang++ $(SANITIZE) -Wl,--gc-sections $^ -lgtest -lgtest_main -o $@
 
-$(OUT)/fuzz-%: $(OUT)/fuzz/%.cpp.o $(LIBRARY)
+$(OUT)/fuzz-%: $(OUT)/fuzz/%.cpp.o $(PARSERS)
 	clang++ $(SANITIZE) -fsanitize=fuzzer $^ -o $@
 
-$(OUT)/library/%.c.o: $(SRC)/%.c
+$(OUT)/wolfssl/%.c.o: $(WOLFSSL)/src/%.c $(OPTIONS)
+	@mkdir -p $(@D)
+	gcc -w $(COMMON) -c $< -o $@
+
+$(OUT)/library/%.c.o: $(SRC)/%.c $(OPTIONS)
 	@mkdir -p $(@D)
 	clang $(FLAGS) -c $< -o $@
 
-$(OUT)/library/%.cpp.o: $(SRC)/%.cpp
+$(OUT)/library/%.cpp.o: $(SRC)/%.cpp $(OPTIONS)
 	@mkdir -p $(@D)
 	clang++ -std=c++11 $(FLAGS) -fsanitize=fuzzer-no-link -c $< -o $@
 
-$(OUT)/%.cpp.o: %.cpp
+$(OUT)/%.cpp.o: %.cpp $(OPTIONS)
 	@mkdir -p $(@D)
 	clang++ -std=c++14 $(FLAGS) $(if $(filter fuzz/%,$<),-fsanitize=fuzzer-no-link,-O0) -c $< -o $@
 

@@ -45,14 +45,14 @@ def test_no_links_no_executables_for_windows_and_a_tidy_top():
 def public_names():
     """What the public headers declare, outside `detail` and private parts."""
     headers = [
-        *("Status.h", "api/Adapters.h", "api/QEntropyClass.h", "api/Statistics.h"),
+        *("Status.h", "api/Adapters.h", "api/QEntropyClass.h", "core/Statistics.h"),
         *("client/Settings.h", "dtls/Group.h", "pool/Source.h", "pool/Storage.h"),
     ]
     for header in headers:
         text = re.sub(r"//.*", "", (LIBRARY / header).read_text())
         text = re.sub(r"namespace detail \{.*| (private|protected):.*?\n\};", "", text, flags=re.S)
         yield from re.findall(r"^(?:class|struct|enum class) (\w+)[^;]*?\{", text, re.M)
-        yield from re.findall(r"^ *(?!return)(?:virtual |const )*\w+\*? (\w+)\(", text, re.M)
+        yield from re.findall(r"^ *(?!return)(?:virtual |const |__\S+ )*\w+\*? (\w+)\(", text, re.M)
         yield from re.findall(r"^ +([A-Z]\w+)(?: = \w+)?,", text, re.M)
 
 
@@ -81,13 +81,14 @@ def test_dependencies_run_one_way():
         "coap": {"support"},
         "dtls": {"support"},
         "client": {"support", "pool", "coap", "dtls"},
-        "platform": {"support", "pool", "dtls"},
-        "api": {"support", "pool", "dtls", "client", "platform"},
+        "core": {"support", "pool", "dtls", "client"},
+        "platform": {"pool", "dtls", "core"},
+        "api": {"support", "pool", "dtls", "client", "core", "platform"},
     }
     for path in LIBRARY.glob("*/*"):
         text = path.read_text()
         assert set(re.findall(r'#include "\.\./(\w+)/', text)) <= allowed[path.parent.name], path
-        board = re.search(r"#include <(Arduino|WiFi|Udp|esp_|nvs|lwip|freertos|soc)", text)
+        board = re.search(r"#include <(Arduino|WiFi|Udp|esp_|boot|nvs|lwip|freertos|soc)", text)
         assert path.parent.name == "platform" or not board, path
 
 

@@ -1,4 +1,4 @@
-// A battery device: random bytes on every wake, and the radio only on every tenth.
+// A battery device: random bytes on every wake, and the radio only once a day.
 // First copy this folder, and run: qeaas enroll my-device --sketch PATH/TO/THE/COPY
 
 #include <QEntropy.h>
@@ -24,7 +24,8 @@ void setup() {
 
   // After deep sleep this takes a seed from RTC memory, and touches neither flash nor radio.
   QEntropy.begin(QENTROPY_CREDENTIALS);
-  if (wakes % 10 == 0) refill();
+  QEntropy.setRefillPolicy(24 * 60 * 60 * 1000UL);  // time asleep counts
+  if (QEntropy.refillDue()) refill();
 
   uint32_t nonce;
   qentropy::Status status = QEntropy.random(&nonce, sizeof nonce);

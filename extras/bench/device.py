@@ -107,6 +107,7 @@ def measure(*, quick: bool, profiled: bool, crypto: Path | None) -> dict[str, ob
             "stack_bytes": max(m.stack for m in ours),
             "reference_flash_bytes": _flash(reference),
             "flash_bytes": _flash(library),
+            "pool_only_flash_bytes": _flash(builder.program("pool_only")),
             "libc_flash_bytes": library.flash_bytes()["libc"],
         }
         if not quick:

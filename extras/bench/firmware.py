@@ -34,6 +34,7 @@ _TARGET = ("-march=rv32imc", "-misa-spec=2.2", "-mabi=ilp32", "--specs=picolibc.
 _COMPILE = (
     *("-c", "-Os", "-ffunction-sections", "-fdata-sections"),
     *("-DARDUINO=10819", "-DESP32", "-DARDUINO_ARCH_ESP32", "-DQENTROPY_RV32"),
+    *("-DESP_ARDUINO_VERSION_MAJOR=3", "-DRTC_DATA_ATTR="),
 )
 _CPP = ("-std=gnu++11", "-fno-rtti", "-fno-exceptions", "-fno-threadsafe-statics")
 _LINK = (

@@ -32,8 +32,7 @@ const char* Status::c_str() const {
     case NotStarted:
       return "not started: call QEntropy.begin() first";
     case NotReady:
-      return "not ready: no trusted entropy yet; turn Wi-Fi on, or use an enrolled device's "
-             "credentials";
+      return "not ready: no trusted entropy yet; turn Wi-Fi on, call addChipNoise(), or enroll";
     case StorageFailed:
       return "not ready: the stored seed is damaged or cannot be replaced; turn Wi-Fi on, and "
              "check the NVS partition";
@@ -113,6 +112,12 @@ const char* Status::c_str() const {
       return "malformed CoAP reply: check that the server is qeaas";
     case ShortReply:
       return "short reply: fewer bytes came than were asked for; refill again";
+    case StorageNotStarted:
+      return "not ready: NVS has not started; wait for setup(), or check the NVS partition";
+    case NoChipNoise:
+      return "no chip noise: Bluetooth is on, or the chip's generator is stuck";
+    case BadAlphabet:
+      return "bad alphabet: give 2 or more ASCII characters, each once";
   }
   return "unknown status";
 }

@@ -54,6 +54,10 @@ class Status {
     RequestRefused,
     MalformedReply,
     ShortReply,
+    // More of the pool and the caller
+    StorageNotStarted,
+    NoChipNoise,
+    BadAlphabet,
   };
 
   constexpr Status(Code code = Ok) : code_(code) {}

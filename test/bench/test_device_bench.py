@@ -28,6 +28,7 @@ def test_the_library_meets_its_targets_beside_stock_wolfssl():
     assert figures["closed_heap"] < 1_500 < figures["open_heap"]
     assert 1_024 < figures["stack_bytes"] <= 4_096
     assert 100_000 < figures["flash_bytes"] <= 200_000
+    assert 5_000 < figures["pool_only_flash_bytes"] < 30_000
 
     assert 3 <= figures["inject_compressions"] <= 5
     assert 1 < figures["steady_compressions"] <= 1.3

@@ -1,4 +1,4 @@
-"""The Console sketch, running on the Linux core."""
+"""A sketch that takes commands, running on the Linux core."""
 
 import functools
 import json
@@ -15,31 +15,37 @@ from sketch_builder import build, keyed_folder
 from qeaas.credentials import Credentials
 from qeaas.sketch.flags import build_options
 
-CONSOLE = Path(__file__).with_name("Console")
+HERE = Path(__file__).parent
 PATIENCE = 120
 SANITIZERS = ("-fsanitize=address,undefined", "-fno-sanitize-recover=all")
+LONG_32 = "-m32"
 BUILDS = {
-    # name: (wolfSSL's flags, the compiler's)
-    "checked": ("default", SANITIZERS),
-    "mutual": ("mutual", ()),
-    "small": ("small", ("-DESP_ARDUINO_VERSION_MAJOR=2",)),
-    "threads": ("default", ("-fsanitize=thread",)),
+    # name: (the sketch, the core, wolfSSL's flags, the compiler's)
+    "checked": ("Console", 3, "default", (LONG_32, *SANITIZERS)),
+    "mutual": ("Console", 2, "mutual", (LONG_32,)),
+    "small": ("Console", 2, "small", (LONG_32,)),
+    # ThreadSanitizer, and the installed mbedTLS and libsodium, are for 64 bits only.
+    "threads": ("Console", 3, "default", ("-fsanitize=thread",)),
+    "system": ("System", 3, "default", ("-fsanitize=thread",)),
+    "system on core 2": ("System", 2, "default", ()),
 }
+LIBRARIES = [Path(path) for path in os.environ.get("QENTROPY_TEST_LIBRARIES", "").split()]
 
 
 @functools.cache
 def console(name):
-    profile, flags = BUILDS[name]
+    source, core, profile, flags = BUILDS[name]
     # The lazy binder would save vector registers, with whatever they last copied, on the stack.
-    flags = (*flags, "-Wl,-z,now,--no-as-needed", "-lmbedcrypto")
-    sketch = keyed_folder("consoles", ROOT, name) / "Console"
+    flags = (*flags, "-Werror", "-Wl,-z,now")
+    sketch = keyed_folder("consoles", ROOT, name) / source
     with exclusive(sketch):
-        shutil.copytree(CONSOLE, sketch, dirs_exist_ok=True)
+        shutil.copytree(HERE / source, sketch, dirs_exist_ok=True)
+        for shared in HERE.glob("Commands.*"):
+            shutil.copy2(shared, sketch)
         options = sketch / "build_opt.h"
         options.write_text(build_options(profile))
         os.utime(options, (0, 0))
-        libraries = os.environ.get("QENTROPY_TEST_LIBRARIES", "").split()
-        return build(sketch, flags, [Path(library) for library in libraries])
+        return build(sketch, flags, LIBRARIES, core)
 
 
 def _argument(value):

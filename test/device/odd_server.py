@@ -57,6 +57,11 @@ class OddServer:
             fields = {"id": "odd", "key": self._key, **fields}
         return Credentials("127.0.0.1", self.port, path, **fields)
 
+    def exported(self, label, size):
+        """OpenSSL's exporter value for the one connection so far."""
+        (channel,) = self._channels.values()
+        return channel.connection.export_keying_material(label, size)
+
     def close(self):
         self._running = False
         self._thread.join()

@@ -66,6 +66,37 @@ def test_credit_is_capped_at_8_bits_a_byte(boot):
     assert board.ready().ready
 
 
+@pytest.mark.parametrize("radio", [False, True], ids=["by the ADC", "by the radio"])
+def test_chip_noise_makes_a_board_ready_unless_the_generator_sticks(boot, radio):
+    boards = [boot(), boot(), boot(stuck_trng=1)]
+    for board in boards:
+        assert board.chip_noise().startswith("not started")
+        if radio:
+            board.wifi()
+        board.begin_local()
+    assert boards[0].chip_noise() == boards[1].chip_noise() == "ok"
+    assert len(slots(boards[0])) == 2
+    assert boards[0].random() != boards[1].random()
+    assert boards[2].chip_noise().startswith("no chip noise")
+    assert boards[2].refusal().startswith("not ready")
+    assert boards[2].statistics().local == 0
+
+
+def test_begin_in_a_global_constructor_is_ready_in_setup(boot, server):
+    board = boot(early=server.enroll().encode())
+    outputs, stored = set(), set()
+    for reset in ("restart", "restart", "sleep", "sleep"):
+        early = board.early()
+        assert early.begun == "ok"
+        assert early.drawn == "ok" if len(outputs) == 3 else "wait for setup()" in early.drawn
+        outputs.add(board.random())
+        stored.update(slots(board))
+        board.call(reset)
+    assert (len(outputs), len(stored)) == (4, 3)
+    board.wifi()
+    assert board.refill(32) == "ok"
+
+
 def test_a_number_before_readiness_halts(boot):
     board = boot()
     board.begin_local()

@@ -14,6 +14,7 @@ def test_a_local_source_makes_the_pool_ready_only_while_healthy(boot):
     for state, error in [
         ("absent", "local source unreadable"),
         ("stuck", "local source unhealthy"),
+        ("doubling", "local source unhealthy"),
     ]:
         board.chip(state)
         assert board.add_source(7).startswith(error)
@@ -44,14 +45,13 @@ def test_a_failed_source_is_reported_beside_a_good_server(online, server):
     assert board.statistics().direct == 64
 
 
-@pytest.mark.parametrize("library", ["wolfcrypt", "mbedtls"])
-def test_other_libraries_draw_from_the_pool_or_fail(boot, library):
+def test_wolfcrypt_draws_from_the_pool_or_fails(boot):
     board = boot()
-    assert board.call(library).error != 0
+    assert board.wolfcrypt().error != 0
     board.begin_local()
-    assert board.call(library).error != 0
+    assert board.wolfcrypt().error != 0
     board.wifi()
-    first, second = board.call(library), board.call(library)
+    first, second = board.wolfcrypt(), board.wolfcrypt()
     assert first.error == second.error == 0
     assert first.hex != second.hex
     assert board.statistics().drawn >= 32

@@ -138,6 +138,20 @@ def test_no_network(boot, server):
     fails_with(board, "no network")
 
 
+@pytest.mark.parametrize("keep", [False, True])
+def test_no_network_once_the_link_is_down(online, server, link, keep):
+    credentials = link.carry(server.enroll())
+    # A refill that waited for its timeout would count as hung.
+    board = online(credentials, keep=keep, timeout=10**8)
+    assert board.refill(32) == board.channel_open(credentials) == "ok"
+    assert board.channel_send(coap(CON, 0, 1)).sent
+    board.wifi_leave()
+    fails_with(board, "no network")
+    assert board.channel_send(coap(CON, 0, 2)).status.startswith("no network")
+    board.wifi()
+    assert board.refill(32) == "ok"
+
+
 def test_direct_never_falls_back(online, serve):
     fails_with(online(serve().enroll("--path", "direct")), "no direct entropy")
 

@@ -8,9 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pool_model import PoolModel
 
-LONGS = st.integers(-(2**63), 2**63 - 1)
+LONGS = st.integers(-(2**31), 2**31 - 1)
 WORDS = st.integers(0, 2**32 - 1)
-ADD = st.tuples(st.integers(1, 10), st.binary(max_size=200), st.integers(0, 300))
+ANY = st.tuples(st.integers(1, 10), st.binary(max_size=200), st.integers(0, 300))
+SMALL = st.tuples(st.just(1), st.binary(min_size=12, max_size=33), st.sampled_from([0, 96]))
+ADD = ANY | SMALL
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +51,50 @@ def test_numbers_keep_to_arduinos_bounds(board, low, bound):
 def test_numbers_fill_their_ranges(board):
     assert {board.digit().number for _ in range(600)} == set(range(10))
     assert {board.number().number >> 30 for _ in range(200)} == {0, 1, 2, 3}
+
+
+@pytest.mark.parametrize(
+    ("size", "bits", "enough"), [(1, 8, 32), (1, 0, 32), (4, 2, 128), (40, 8, 32)]
+)
+def test_a_known_pool_escapes_by_small_inputs_between_draws(boot, size, bits, enough):
+    """The observer's board is the same, but its inputs are wrong guesses."""
+    victim, observer = boot(), boot()
+    for each in (victim, observer):
+        each.begin_local()
+        each.add_entropy(bytes(32), 256)
+    assert victim.random() == observer.random()
+    agreed = []
+    for _ in range(2 * enough):
+        victim.add_entropy(os.urandom(size), bits)
+        observer.add_entropy(bytes(size), bits)
+        agreed.append(victim.random() == observer.random())
+    # No output tells of one input, so all of them have to be guessed at once.
+    assert agreed == [True] * (enough - 1) + [False] * (enough + 1)
+
+
+def test_a_refill_counts_at_once_but_does_not_let_gathered_input_out(board):
+    outputs = []
+    for secret in (b"a", b"b"):
+        board.pool_clear()
+        board.pool_add(1, bytes(32), 256)
+        board.pool_draw(1)
+        board.pool_add(1, secret, 8)
+        for refill in (b"x", b"y"):
+            board.pool_add(9, refill, 0)
+            outputs.append(board.pool_draw(32).hex)
+    assert outputs[:2] == outputs[2:]
+    assert outputs[0] != outputs[1]
+
+
+def test_a_small_input_before_the_first_output_sets_clones_apart(boot):
+    outputs = set()
+    for serial_number in (b"1", b"2"):
+        board = boot()
+        board.begin_local()
+        board.add_entropy(bytes(32), 256)
+        board.add_entropy(serial_number, 0)
+        outputs.add(board.random())
+    assert len(outputs) == 2
 
 
 def traces(memory, secrets):

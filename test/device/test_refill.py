@@ -72,6 +72,12 @@ def test_a_refill_changes_the_output(online, server):
     assert still.random() == other.random() != refilled.random()
 
 
+def test_the_exporter_value_is_openssls(online, odd_server):
+    server = odd_server()
+    exported = online(server.credentials()).export(server.credentials()).hex
+    assert exported == server.exported(b"EXPERIMENTAL QEntropy refill", 32).hex()
+
+
 def test_a_cold_mixed_refill_is_one_round_trip(online, server, link):
     board = online(link.carry(server.enroll("--path", "mixed")), retransmit=5000)
     assert board.refill(32) == "ok"

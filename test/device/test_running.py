@@ -43,6 +43,43 @@ def test_loop_backs_off_after_a_failure(online, serve):
     assert board.statistics().failures == 1
 
 
+def test_a_handler_that_refills_again_neither_nests_nor_runs_for_ever(boot, server):
+    board = boot()
+    board.begin(server.enroll())
+    reply = board.refill_with_retries()
+    assert (reply.deepest, reply.calls) == (1, 16)
+    board.wifi()
+    assert board.refill_with_retries().calls == 17
+
+
+def wake(board, credentials, seconds, interval=0, drawn=0):
+    """Sleeps, and starts as a sketch would. Gives whether that made a refill."""
+    board.sleep_for(seconds)
+    board.wifi()
+    assert board.begin(credentials) == board.policy(interval, drawn, 32) == "ok"
+    due = board.due().due
+    assert board.loop(400_000 if due else 20, 1).results == "ok|" * due
+    return due
+
+
+def test_a_daily_policy_counts_the_time_asleep(boot, server):
+    board, credentials = boot(hurry=1), server.enroll()
+    refilled = [wake(board, credentials, 5 * 3600, interval=86_400_000) for _ in range(11)]
+    assert refilled == [1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1]
+    board.restart()
+    board.begin(credentials)
+    assert board.due().due
+
+
+def test_a_policy_by_bytes_counts_over_deep_sleep(boot, server):
+    board, credentials = boot(hurry=1), server.enroll()
+    refilled = []
+    for _ in range(5):
+        refilled.append(wake(board, credentials, 1, drawn=100))
+        board.random(40)
+    assert refilled == [1, 0, 0, 1, 0]
+
+
 def test_a_rarely_called_loop_still_finishes(online, server):
     board = online(server.enroll("--mode", "certificate"), timeout=2400)
     assert board.loop(8, 900).results == "ok|"

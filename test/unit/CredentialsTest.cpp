@@ -25,6 +25,7 @@ TEST(Credentials, EveryFieldIsRead) {
   Credentials credentials;
   ASSERT_TRUE(parseCredentials(Line, credentials).ok());
   EXPECT_TRUE(credentials.host == "fd00::1");
+  EXPECT_EQ(credentials.proofs.mode, Mode::Key);
   EXPECT_EQ(credentials.port, 5684);
   EXPECT_EQ(credentials.path, Path::Direct);
   EXPECT_EQ(credentials.group, Group::MlKem768);
@@ -60,7 +61,7 @@ TEST(Credentials, NoneAtAll) {
 
 TEST(Status, EveryCodeHasATextOfItsOwn) {
   std::set<std::string> texts;
-  for (int code = 0; code <= Status::ShortReply; code++) {
+  for (int code = 0; code <= Status::BadAlphabet; code++) {
     EXPECT_TRUE(texts.insert(Status(static_cast<Status::Code>(code)).c_str()).second) << code;
   }
 }

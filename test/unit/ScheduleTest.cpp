@@ -23,7 +23,8 @@ Millis wait(const Schedule& schedule, Millis now) {
 }  // namespace
 
 TEST(Schedule, TheIntervalIsJitteredDownByAnEighthAtMost) {
-  Schedule schedule;
+  Schedule::Progress progress = {};
+  Schedule schedule(progress);
   EXPECT_EQ(wait(schedule, 0), 0U);
   schedule.setPolicy(8000, 0);
   for (const uint32_t noise : {0U, 1000U, 12345U}) {
@@ -33,7 +34,8 @@ TEST(Schedule, TheIntervalIsJitteredDownByAnEighthAtMost) {
 }
 
 TEST(Schedule, BackOffDoublesToFiveMinutesAndASuccessResetsIt) {
-  Schedule schedule;
+  Schedule::Progress progress = {};
+  Schedule schedule(progress);
   for (const Millis seconds : {1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300}) {
     schedule.failed(0, 0, 0);
     EXPECT_EQ(wait(schedule, 0), 1000 * seconds);
@@ -44,7 +46,8 @@ TEST(Schedule, BackOffDoublesToFiveMinutesAndASuccessResetsIt) {
 }
 
 TEST(Schedule, MaxAgeHoldsBackEveryTriggerForUpToADay) {
-  Schedule schedule;
+  Schedule::Progress progress = {};
+  Schedule schedule(progress);
   schedule.failed(0, 90, 0);
   EXPECT_EQ(wait(schedule, 0), 90000U);
   EXPECT_FALSE(schedule.due(89999, 1 << 30));
@@ -53,7 +56,8 @@ TEST(Schedule, MaxAgeHoldsBackEveryTriggerForUpToADay) {
 }
 
 TEST(Schedule, TheStrictPolicyRefillsAtHalfTime) {
-  Schedule schedule;
+  Schedule::Progress progress = {};
+  Schedule schedule(progress);
   schedule.setFreshness(10000);
   schedule.succeeded(0, 0, 0);
   EXPECT_EQ(wait(schedule, 0), 5000U);

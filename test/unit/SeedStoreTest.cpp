@@ -11,7 +11,6 @@ using namespace qentropy::detail;
 namespace {
 
 const uint8_t FirstSecret[SeedSize] = {1, 2, 3};
-constexpr auto Refill = SeedStore::Occasion::Refill;
 constexpr int WritesOfABoot = 2 * Storage::RecordSize;
 
 // Like an EEPROM, it writes byte by byte, and the power can fail after any of them.
@@ -51,6 +50,11 @@ struct Boot {
     Bytes out(16);
     pool.draw(out.data(), out.size());
     return out;
+  }
+
+  void save(Millis now) {
+    uint8_t record[Storage::RecordSize];
+    if (seeds.renew(pool, now, SeedStore::Occasion::Refill, record)) seeds.store(record, now);
   }
 
   Pool pool;
@@ -93,7 +97,7 @@ TEST(SeedStore, PowerLostAtAnyByteOfASaveAfterARefill) {
     Boot first(flash);
     std::set<Bytes> outputs = {first.output()};
     flash.bytesLeft = budget;
-    first.seeds.save(first.pool, 1, Refill);
+    first.save(1);
     outputs.insert(first.output());
     flash.bytesLeft = -1;
     Boot second(flash);
@@ -134,8 +138,7 @@ TEST(SeedStore, ADayOfRefillsCostsASaveAnHour) {
   Flash flash;
   Boot boot(flash);
   flash.writes = 0;
-  for (Millis second = 0; second < 86400; second += 10)
-    boot.seeds.save(boot.pool, 1000 * second, Refill);
+  for (Millis second = 0; second < 86400; second += 10) boot.save(1000 * second);
   EXPECT_EQ(flash.writes, 2 * 24);
 }
 
@@ -147,7 +150,7 @@ TEST(SeedStore, WakesCostASaveInSixty) {
   for (int wake = 0; wake < 600; wake++) {
     Boot boot(flash, memory);
     ASSERT_TRUE(outputs.insert(boot.output()).second);
-    boot.seeds.save(boot.pool, 0, Refill);
+    boot.save(0);
     memory = boot.sleep;
   }
   EXPECT_EQ(flash.writes, 2 * 10);

@@ -23,7 +23,8 @@ class HTTPClient {
     client_->setTimeout(5000);
     const String line = client_->readStringUntil('\n');
     const char* code = strchr(line.c_str(), ' ');
-    return code == nullptr ? HTTPC_ERROR_NO_HTTP_SERVER : static_cast<int>(strtol(code, nullptr, 10));
+    return code == nullptr ? HTTPC_ERROR_NO_HTTP_SERVER
+                           : static_cast<int>(strtol(code, nullptr, 10));
   }
 
   void end() { client_->stop(); }

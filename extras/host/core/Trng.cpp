@@ -36,6 +36,7 @@ void esp_fill_random(void* out, size_t size) {
   static const bool stuck = getenv("QENTROPY_HOST_STUCK_TRNG") != nullptr;
   const bool noisy = (host::radioOn() || adcNoise) && !weak && !stuck;
   auto* bytes = static_cast<uint8_t*>(out);
-  for (size_t i = 0; i < size; i++) bytes[i] = stuck ? "\x3C\xA5\x69\x0F"[i % 4] : predictableByte();
+  for (size_t i = 0; i < size; i++)
+    bytes[i] = stuck ? "\x3C\xA5\x69\x0F"[i % 4] : predictableByte();
   if (noisy && getrandom(out, size, 0) != static_cast<ssize_t>(size)) abort();
 }

@@ -71,12 +71,20 @@ class WiFiClientSecure : public Stream {
       mbedtls_net_free(&socket);
     }
 
+    // The real cores build mbedTLS without MBEDTLS_HAVE_TIME_DATE.
+    static int ignoreDates(void*, mbedtls_x509_crt*, int, uint32_t* faults) {
+      *faults &= ~(MBEDTLS_X509_BADCERT_FUTURE | MBEDTLS_X509_BADCERT_EXPIRED);
+      return 0;
+    }
+
     // Each of mbedTLS's calls returns zero for success.
     bool connect(const char* host, uint16_t port, const char* ca) {
       mbedtls_ssl_conf_rng(&config, mbedtls_ctr_drbg_random, &generator);
       mbedtls_ssl_conf_ca_chain(&config, &roots, nullptr);
+      mbedtls_ssl_conf_verify(&config, ignoreDates, nullptr);
       mbedtls_ssl_set_bio(&ssl, &socket, mbedtls_net_send, mbedtls_net_recv, nullptr);
-      return !mbedtls_x509_crt_parse(&roots, reinterpret_cast<const uint8_t*>(ca), strlen(ca) + 1) &&
+      return !mbedtls_x509_crt_parse(&roots, reinterpret_cast<const uint8_t*>(ca),
+                                     strlen(ca) + 1) &&
              !mbedtls_ctr_drbg_seed(&generator, mbedtls_entropy_func, &entropy, nullptr, 0) &&
              !mbedtls_ssl_config_defaults(&config, MBEDTLS_SSL_IS_CLIENT,
                                           MBEDTLS_SSL_TRANSPORT_STREAM,

@@ -1,9 +1,10 @@
 #pragma once
 
 #include "../client/Settings.h"
+#include "../core/Statistics.h"
 #include "../pool/Source.h"
 #include "../pool/Storage.h"
-#include "../core/Statistics.h"
+#include "../support/Integers.h"
 
 class UDP;
 
@@ -39,12 +40,37 @@ class QEntropyClass {
   uint32_t random();
   long random(long bound);            // 0 to bound - 1; 0 if that is empty
   long random(long low, long bound);  // low to bound - 1; low if that is empty
+  float randomFloat();                // from 0 up to, but never, 1
+
+  // The same for every other integer type. The result is the first of long, unsigned long, long
+  // long and unsigned long long that holds any range of these types.
+  template <typename Bound>
+  detail::BoundType<detail::Promoted<Bound>> random(Bound bound) {
+    return between(detail::Integer(0), detail::Integer(+bound));
+  }
+
+  template <typename Low, typename Bound>
+  detail::RangeType<detail::Promoted<Low>, detail::Promoted<Bound>> random(Low low, Bound bound) {
+    return between(detail::Integer(+low), detail::Integer(+bound));
+  }
+
+  // A version 4 UUID, which needs a capacity of 37. On failure these two leave the text empty.
+  __attribute__((warn_unused_result)) Status randomUuid(char* text, size_t capacity);
+  // capacity - 1 characters of the alphabet, and the terminating zero.
+  __attribute__((warn_unused_result)) Status randomToken(
+      char* text, size_t capacity,
+      const char* alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789");
 
   // Mixes in any data, and credits `bits` of entropy: what no attacker could know of it.
   Status addEntropy(const void* data, size_t length, uint32_t bits = 0);
+  // Credits 256 bits from the chip's own noise source, for a board with no radio on. It borrows the
+  // ADC, so call it before anything starts the ADC, I2S or Bluetooth.
+  Status addChipNoise();
 
   // Fetches 1 to 1024 bytes. Blocks, but yields, and ends within the timeout.
   Status refill(size_t size = 32);
+  // Whether the policy asks for a refill now. It counts time and output across deep sleep.
+  bool refillDue();
   // Refills by the policy. Call it often; it never waits for the network.
   void loop();
   // Closes a kept connection, or ends a background refill, and frees its memory.
@@ -52,7 +78,7 @@ class QEntropyClass {
 
   Statistics statistics();
 
-  // Called after each refill, by the task that ran it.
+  // Called after each refill, and never while it is already running.
   void onRefill(Handler handler);
   // Null restores the default, which prints the reason and halts.
   void onFailure(Handler handler);
@@ -72,6 +98,7 @@ class QEntropyClass {
 
  private:
   Status fill(void* buffer, size_t length);
+  uint64_t between(detail::Integer low, detail::Integer bound);
 };
 
 }  // namespace qentropy

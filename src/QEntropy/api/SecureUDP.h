@@ -1,6 +1,6 @@
 #pragma once
 
-#include "../client/Connection.h"
+#include "../core/Channel.h"
 #include "../platform/UdpLink.h"
 
 namespace qentropy {
@@ -15,55 +15,35 @@ class SecureUDP : public UDP {
   // The text must live until begin() has returned.
   explicit SecureUDP(const char* credentials);
   SecureUDP(const char* credentials, UDP& transport);
-  SecureUDP(const SecureUDP&) = delete;
-  SecureUDP& operator=(const SecureUDP&) = delete;
-  ~SecureUDP() override;
 
   // Why the last begin() or endPacket() failed, or the connection ended.
-  Status status() const { return status_; }
+  Status status() const { return channel_.status(); }
 
-  uint8_t begin(uint16_t ignoredPort) override;
-  void stop() override;
+  uint8_t begin(uint16_t /* port */) override { return channel_.open(credentials_); }
+  void stop() override { channel_.close(); }
 
-  int beginPacket(IPAddress ignored, uint16_t ignoredPort) override;
-  int beginPacket(const char* ignored, uint16_t ignoredPort) override;
-  size_t write(uint8_t byte) override;
-  size_t write(const uint8_t* data, size_t size) override;
+  int beginPacket(IPAddress, uint16_t) override { return channel_.beginPacket(); }
+  int beginPacket(const char*, uint16_t) override { return channel_.beginPacket(); }
+  size_t write(uint8_t byte) override { return channel_.write(&byte, 1); }
+  size_t write(const uint8_t* data, size_t size) override { return channel_.write(data, size); }
   using Print::write;
-  int endPacket() override;  // connects if need be; it blocks then, within QEntropy's timeout
+  // Connects if need be. It blocks then, within QEntropy's timeout.
+  int endPacket() override { return channel_.endPacket(); }
 
-  int parsePacket() override;
-  int available() override;
+  int parsePacket() override { return channel_.parsePacket(); }
+  int available() override { return channel_.available(); }
   int read() override;
-  int read(unsigned char* out, size_t capacity) override;
+  int read(unsigned char* out, size_t capacity) override { return channel_.read(out, capacity); }
   int read(char* out, size_t capacity) override;
-  int peek() override;
-  void flush() override;  // drops the rest of the received packet
+  int peek() override { return channel_.peek(); }
+  void flush() override { channel_.skipPacket(); }  // drops the rest of the received packet
   IPAddress remoteIP() override { return link_.address(); }
-  uint16_t remotePort() override { return server_.port; }
+  uint16_t remotePort() override { return channel_.port(); }
 
  private:
-  Status connect();
-  Status pollConnect(detail::Millis now);
-  Status receive();
-  void dropReceived();
-  void close();
-
   const char* credentials_;
-  detail::Server server_;
   detail::UdpLink link_;
-  detail::Connection connection_;
-  detail::Millis unansweredSince_ = 0;
-  uint32_t unanswered_ = 0;
-  uint32_t sent_ = 0;  // on this connection
-  size_t outSize_ = 0;
-  size_t inSize_ = 0;
-  size_t inRead_ = 0;
-  bool overflowed_ = false;
-  bool held_ = false;  // `in_` has a packet that parsePacket() has not announced
-  Status status_ = Status::NotStarted;
-  uint8_t out_[MaxPacketSize] = {};
-  uint8_t in_[MaxPacketSize] = {};
+  detail::Channel channel_;
 };
 
 }  // namespace qentropy

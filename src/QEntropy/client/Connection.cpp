@@ -48,7 +48,7 @@ Status Connection::startHandshake(const Server& server) {
   group_ = settings_.groupChosen ? settings_.group : server.group;
   status = session_.start(server.peer, group_, settings_.mtu, link_);
   if (status.ok()) status = session_.handshake();
-  pool_.endHandshakeSeed();
+  pool_.shareWithSketch();
   timer_.start(settings_.retransmitMs);
   link_.flush();
   return status;
@@ -58,7 +58,7 @@ Status Connection::startHandshake(const Server& server) {
 Status Connection::continueHandshake() {
   Status status = pool_.beginHandshakeSeed();
   if (status.ok()) status = session_.handshake();
-  pool_.endHandshakeSeed();
+  pool_.shareWithSketch();
   return status;
 }
 

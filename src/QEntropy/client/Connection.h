@@ -28,6 +28,7 @@ class Connection {
 
   bool connectedTo(const Server& server) const { return connected_ && server_ == &server; }
   Status explainSilence() const;  // why a deadline has passed
+  bool linkDown() const { return link_.down(); }
   Group group() const { return group_; }
   const Session& session() const { return session_; }
 

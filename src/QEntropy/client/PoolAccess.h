@@ -12,10 +12,11 @@ class PoolAccess {
   // Adds what the TRNG gives now.
   virtual void stir() = 0;
 
-  // Makes wolfSSL draw on the pool until endHandshakeSeed(). Fails unless the pool is ready:
+  // Makes wolfSSL draw on the pool until shareWithSketch(). Fails unless the pool is ready:
   // whoever can predict our ML-KEM key can read or replay the refill.
   virtual Status beginHandshakeSeed() = 0;
-  virtual void endHandshakeSeed() = 0;
+  // Makes it draw as the sketch does. Fails if wolfSSL cannot start, or was built with other flags.
+  virtual Status shareWithSketch() = 0;
 
   virtual void deliver(Origin origin, const uint8_t* data, size_t size) = 0;
 

@@ -38,6 +38,7 @@ Status Refill::poll(Millis now) {
 }
 
 Status Refill::step(Millis now) {
+  if (connection_.linkDown()) return Status::NoNetwork;
   if (state_ == State::Connecting) return connect(now);
   if (state_ == State::Draining) return drain();
   const Status status = receive();

@@ -9,8 +9,6 @@ namespace detail {
 // One refill from one server. All its transitions are in Refill.cpp.
 class Refill {
  public:
-  static bool allows(size_t size) { return size >= 1 && size <= 1024; }
-
   Refill(Link& link, PoolAccess& pool, const Settings& settings)
       : connection_(link, pool, settings), pool_(pool), settings_(settings) {}
 

@@ -13,17 +13,16 @@ Status Servers::add(const Credentials& credentials) {
 void Servers::clear() {
   stop();
   while (count_ > 0) servers_[--count_].peer.clear();
-  preferred_ = 0;
-  group_ = "none";
+  outcome_ = Outcome();
 }
 
 void Servers::start(uint16_t size, Pace pace, Millis now) {
   if (busy()) stop();
   size_ = size;
   pace_ = pace;
-  current_ = preferred_;
+  current_ = outcome_.server;
   left_ = count_;
-  retryAfter_ = 0;
+  outcome_.retryAfterSeconds = 0;
   firstFailure_ = Status::Ok;
   ask(now);
 }
@@ -39,15 +38,16 @@ Status Servers::poll(Millis now) {
 
   left_--;
   if (status.ok()) {
-    preferred_ = current_;
-    group_ = groupName(refill_.group());
+    outcome_.server = current_;
+    outcome_.group = groupName(refill_.group());
     if (settings_.serverPolicy == ServerPolicy::Failover) {
       left_ = 0;
       return status;
     }
   } else {
     if (firstFailure_.ok()) firstFailure_ = status;
-    if (refill_.retryAfterSeconds() > retryAfter_) retryAfter_ = refill_.retryAfterSeconds();
+    if (refill_.retryAfterSeconds() > outcome_.retryAfterSeconds)
+      outcome_.retryAfterSeconds = refill_.retryAfterSeconds();
   }
   if (left_ == 0) return firstFailure_;
   current_ = (current_ + 1) % count_;

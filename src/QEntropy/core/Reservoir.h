@@ -1,61 +1,85 @@
 #pragma once
 
-#include "../platform/Mutex.h"
-#include "../pool/SeedStore.h"
+#include "../client/Remote.h"
+#include "../pool/TrngSample.h"
+#include "Board.h"
+#include "DirectAge.h"
+#include "Readiness.h"
 #include "Statistics.h"
 
 namespace qentropy {
 namespace detail {
 
-// The pool on a board: it decides when output is allowed, and keeps the stored seed and the counts.
-// Any task may call it. Its lock is never held across the network.
+// The pool on a board, with its readiness, its stored seed and its counts. Any task may call it.
 class Reservoir {
  public:
-  Reservoir();
+  using Listener = void (*)();
+  using NoiseReader = bool (*)(void* out, size_t size);
+
+  explicit Reservoir(Board& board);
 
   void setStorage(Storage* storage);
   void requireDirect(uint32_t maxAgeMs);
+  // It is called whenever a ready pool has gained entropy, and may draw.
+  void setListener(Listener listener);
+
+  // Questions. They change nothing.
+  bool started() const;
+  Status readiness() const;
+  Status outputAllowed() const;  // readiness, and requireDirect()
+  uint64_t drawnBytes() const;   // since the last cold boot
+  Statistics statistics() const;
 
   // `firstSecret` may be null. A second call adds it and keeps the pool.
   Status start(const uint8_t* firstSecret);
   void stop();
-  bool started();
+
+  // Takes what the board has come to offer, its storage and its radio's noise, and puts new credit
+  // into the seeds. It may write the flash.
+  void catchUp();
 
   Status add(Origin origin, const void* data, size_t size, uint32_t bits);
-  void stir();  // adds what the TRNG gives now
+  bool stir();  // adds what the chip's generator gives now; true if that earned credit
+  Status addChipNoise(NoiseReader readWithoutRadio);
+  void recordRefill(Status result, const Remote::Outcome& outcome);
 
-  // For the sketch. Zeroes the buffer unless it returns Ok.
+  // Each zeroes the buffer unless it returns Ok. Only the first obeys requireDirect().
   Status draw(void* out, size_t size);
-  Status checkOutput();
-
-  // For handshakes, which requireDirect() must not hold up.
   Status drawForHandshake(void* out, size_t size);
-  Status checkReady();
-
-  void recordRefill(Status result, uint8_t server, const char* group);
-  uint64_t drawnBytes();
-  Statistics statistics();
+  // For the core's own libraries, so Wi-Fi's tasks call it: it never waits for the Wi-Fi driver.
+  Status drawForSystem(void* out, size_t size);
 
  private:
-  Status drawIf(Status allowed, void* out, size_t size);
-  void count(Origin origin, size_t size);
-  void noteDirect(size_t size);
+  // Work that a later call has to do.
+  enum Chore : uint8_t { FinishBoot = 1, SaveCredit = 2, SaveRefill = 4 };
 
-  Mutex mutex_;
-  Pool pool_;
+  bool owes(Chore chore) const;
+  bool takeOn(Chore chore);
+  void finishBoot(Lock::Patience patience);
+  void noteRestored(Status restored);
+  void save(Chore chore, Lock::Patience patience);
+  void announceGain();
+  bool addChipSample(const TrngSample& sample, bool noisy);
+  bool chipWillDo();
+  void count(Origin origin, size_t size);
+  Status drawIf(Status allowed, void* out, size_t size);
+  void countDrawn(size_t size);
+
+  Board& board_;
+
+  Mutex& seedsMutex_;
   SeedStore seeds_;
   Storage* storage_;
+  Listener listener_ = nullptr;
+
+  Mutex& mutex_;  // for all below
+  Pool pool_;
+  Readiness readiness_;
+  DirectAge direct_;
   Statistics statistics_;
   Millis lastRefill_ = 0;
-  Millis lastDirect_ = 0;
-  Millis pendingSince_ = 0;
   uint32_t directMaxAgeMs_ = 0;
-  size_t directPending_ = 0;           // bytes towards the next 256 direct bits
-  Status state_ = Status::NotStarted;  // Ok, or why there is no output
-  bool hadDirect_ = false;
-  bool hadTrng_ = false;
-  bool creditSaved_ = false;  // the seeds hold the 256 credited bits of this boot
-  bool refilled_ = false;     // a server or a source has given bytes that the seeds do not hold
+  uint8_t chores_ = 0;
 };
 
 }  // namespace detail

@@ -15,6 +15,8 @@ Status explainAlert(int alert, bool preSharedKey) {
     case decrypt_error:
     case illegal_parameter:
       return preSharedKey ? Status::WrongKey : Status::HandshakeFailed;
+    case access_denied:
+      return Status::RateLimited;
     case certificate_required:
       return Status::CertificateRequired;
     case bad_certificate:

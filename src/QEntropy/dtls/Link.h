@@ -14,6 +14,8 @@ class Link {
   // Returns Pending while the name is being looked up; call it again with the same arguments.
   virtual Status open(const char* host, uint16_t port) = 0;
   virtual void close() = 0;
+  // Whether the board is known to have lost its network.
+  virtual bool down() const { return false; }
 
   // Adds records to the datagram being built, or starts another if it would outgrow the MTU.
   virtual void write(const uint8_t* data, size_t size, size_t mtu) = 0;

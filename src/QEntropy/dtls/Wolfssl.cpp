@@ -39,7 +39,8 @@ Status startWolfssl() {
 }
 
 Status startWolfsslForDtls() {
-  const bool complete = &wolfSSL_dtls_set_mtu != nullptr && &wolfSSL_export_keying_material != nullptr;
+  const bool complete =
+      &wolfSSL_dtls_set_mtu != nullptr && &wolfSSL_export_keying_material != nullptr;
   return complete ? startWolfssl() : Status::StaleBuild;
 }
 

@@ -33,7 +33,11 @@ void ask(void*) {
 
 }  // namespace
 
-bool networkUp() { return netif_default != nullptr; }
+// The interface stays when its link goes. lwIP makes the same test before it routes a packet.
+bool networkUp() {
+  const netif* route = netif_default;
+  return route != nullptr && netif_is_up(route) && netif_is_link_up(route);
+}
 
 Status resolve(const char* host, bool polling, uint32_t& address) {
   const uint32_t seen = state;

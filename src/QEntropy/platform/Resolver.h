@@ -5,7 +5,8 @@
 namespace qentropy {
 namespace detail {
 
-// Whether lwIP has an interface. A socket call before it has started crashes the chip.
+// Whether lwIP has an interface whose link is up. A socket call before it has started crashes the
+// chip.
 bool networkUp();
 
 // Looks up an IPv4 address, in network order, without waiting: the core's own look-up blocks for

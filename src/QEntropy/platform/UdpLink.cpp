@@ -57,6 +57,9 @@ void UdpLink::close() {
   open_ = false;
 }
 
+// A transport of the sketch's may have a network stack of its own.
+bool UdpLink::down() const { return udp_ == &own_ && !networkUp(); }
+
 void UdpLink::write(const uint8_t* data, size_t size, size_t mtu) {
   if (written_ + size > mtu) flush();
   // The address is given anew for each datagram, since receiving overwrites it.

@@ -16,6 +16,7 @@ class UdpLink final : public Link {
 
   Status open(const char* host, uint16_t port) override;
   void close() override;
+  bool down() const override;
   void write(const uint8_t* data, size_t size, size_t mtu) override;
   void flush() override;
   bool next() override;

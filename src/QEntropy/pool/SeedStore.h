@@ -31,19 +31,27 @@ class SeedStore {
   Status restore(Pool& pool, Storage* storage, SleepMemory& sleep, const uint8_t* firstSecret,
                  Millis now);
 
-  // For a pool that is fit for output and has gained entropy.
-  void save(Pool& pool, Millis now, Occasion occasion);
+  // For a storage that restore() came too early for. It does nothing if that call did not need it.
+  Status retry(Pool& pool);
+
+  // For a pool that is fit for output and has gained entropy. If the flash is due for a new seed
+  // too, this draws one into `record` and returns true: give it to store(), which needs no pool.
+  bool renew(Pool& pool, Millis now, Occasion occasion, uint8_t record[Storage::RecordSize]);
+  void store(const uint8_t record[Storage::RecordSize], Millis now);
 
   void clear();
 
  private:
-  Status restoreFromStorage(Pool& pool, bool haveFirstSecret);
-  bool replaceStored(Pool& pool);
+  Status restoreFromStorage(Pool& pool);
+  bool replaceStored(const uint8_t record[Storage::RecordSize]);
+  void holdSavesUntil(Millis time, Millis now);
 
   Storage* storage_ = nullptr;
   SleepMemory* sleep_ = nullptr;
   Millis nextSave_ = 0;
   uint8_t firstSlot_ = 0;
+  bool haveFirstSecret_ = false;
+  bool restored_ = false;
   // A cold boot's first local entropy does not start the wait, so its first refill is saved too.
   bool freeSave_ = true;
 };

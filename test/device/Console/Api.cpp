@@ -78,14 +78,34 @@ void runLoop(Call& call) {
   call.put("results", results);
 }
 
+// The handler refills again after each failure.
+void refillWithRetries(Call& call) {
+  static int depth, deepest, calls;
+  QEntropy.onRefill([](Status status) {
+    calls++;
+    deepest = max(deepest, ++depth);
+    if (!status.ok()) QEntropy.refill();
+    depth--;
+  });
+  QEntropy.refill();
+  call.put("deepest", deepest);
+  call.put("calls", calls);
+}
+
 const Command All[] = {
     {"wifi", [](Call&) { WiFi.begin("any"); }},
     {"wifi_stop", [](Call&) { esp_wifi_stop(); }},
+    {"wifi_leave", [](Call&) { WiFi.disconnect(); }},
     {"sntp", [](Call&) { configTime(0, 0, "any"); }},
     {"seed_libc", [](Call&) { randomSeed(1); }},
     {"millis", [](Call& c) { c.put("millis", static_cast<long long>(millis())); }},
     {"pause", [](Call& c) { delay(c.number()); }},
     {"sleep", [](Call&) { esp_deep_sleep_start(); }},
+    {"sleep_for",
+     [](Call& c) {
+       esp_sleep_enable_timer_wakeup(1000000ULL * c.number());
+       esp_deep_sleep_start();
+     }},
     {"restart", [](Call&) { ESP.restart(); }},
     {"begin_local", [](Call& c) { c.put(QEntropy.begin()); }},
     {"begin", [](Call& c) { c.put(QEntropy.begin(c.text().c_str())); }},
@@ -93,6 +113,9 @@ const Command All[] = {
     {"end", [](Call&) { QEntropy.end(); }},
     {"ready", [](Call& c) { c.put("ready", QEntropy.ready()); }},
     {"refill", [](Call& c) { c.put(QEntropy.refill(c.number())); }},
+    {"due", [](Call& c) { c.put("due", QEntropy.refillDue()); }},
+    {"refill_with_retries", refillWithRetries},
+    {"chip_noise", [](Call& c) { c.put(QEntropy.addChipNoise()); }},
     {"disconnect", [](Call&) { QEntropy.disconnect(); }},
     {"loop", runLoop},
     {"draw", draw},

@@ -1,5 +1,4 @@
 // What a sketch puts beside the pool: a source, other libraries, the secure channel.
-#include <mbedtls/ctr_drbg.h>
 #include <sys/random.h>
 #include <wolfssl.h>
 #include <wolfssl/wolfcrypt/random.h>
@@ -15,7 +14,10 @@ namespace {
 struct Chip final : qentropy::Source {
   bool read(uint8_t packet[PacketSize]) override {
     memset(packet, 0x55, PacketSize);
-    return state == "stuck" || (state == "good" && getrandom(packet, PacketSize, 0) == PacketSize);
+    if (state == "stuck" || state == "absent") return state == "stuck";
+    if (getrandom(packet, PacketSize, 0) != PacketSize) return false;
+    for (size_t i = 1; state == "doubling" && i < PacketSize; i += 2) packet[i] = packet[i - 1];
+    return true;
   }
 
   std::string state = "good";
@@ -29,17 +31,6 @@ void useWolfcrypt(Call& call) {
     error = wc_RNG_GenerateBlock(&generator, out, sizeof out);
     wc_FreeRng(&generator);
   }
-  call.put("error", error);
-  call.put("hex", out, sizeof out);
-}
-
-void useMbedtls(Call& call) {
-  mbedtls_ctr_drbg_context generator;
-  mbedtls_ctr_drbg_init(&generator);
-  uint8_t out[16] = {};
-  const int error = mbedtls_ctr_drbg_seed(&generator, qentropy::mbedtlsRandom, nullptr, nullptr, 0);
-  if (error == 0) mbedtls_ctr_drbg_random(&generator, out, sizeof out);
-  mbedtls_ctr_drbg_free(&generator);
   call.put("error", error);
   call.put("hex", out, sizeof out);
 }
@@ -89,7 +80,6 @@ const Command All[] = {
     {"chip", [](Call& c) { chip.state = c.next(); }},
     {"add_source", [](Call& c) { c.put(QEntropy.addSource(chip, c.number())); }},
     {"wolfcrypt", useWolfcrypt},
-    {"mbedtls", useMbedtls},
     {"shuffle", shuffle},
     {"channel_open", openChannel},
     {"channel_send", send},

@@ -21,7 +21,7 @@ namespace {
 
 uint32_t uptimeMs = 0;
 uint32_t bootSeconds = 0;
-netif station = {1};
+netif station = {true};
 
 // NVS, for the library's two keys, which differ in their last character.
 struct Blob {
@@ -38,6 +38,7 @@ netif* netif_default = &station;
 unsigned long millis() { return uptimeMs; }
 unsigned long micros() { return 1000 * uptimeMs; }
 int64_t esp_timer_get_time() { return 1000LL * uptimeMs; }
+extern "C" uint64_t esp_rtc_get_time_us() { return esp_timer_get_time(); }
 void delay(uint32_t ms) { uptimeMs += ms; }
 
 extern "C" int gettimeofday(timeval* now, void*) {
@@ -49,6 +50,7 @@ extern "C" int gettimeofday(timeval* now, void*) {
 wl_status_t WiFiClass::begin(const char*, const char*) { return status(); }
 wl_status_t WiFiClass::status() { return WL_CONNECTED; }
 wifi_mode_t WiFiClass::getMode() { return WIFI_STA; }
+bool NetworkInterface::started() const { return true; }
 esp_err_t esp_wifi_get_max_tx_power(int8_t*) { return ESP_OK; }
 void esp_fill_random(void* out, size_t size) { rv32::ask(rv32::Call::Random, size, out, size); }
 uint64_t EspClass::getEfuseMac() { return 0x010000000002; }

@@ -15,6 +15,7 @@ class Call {
 
   std::string next();
   long number() { return std::stol(next()); }
+  long long wide() { return std::stoll(next()); }
   Bytes bytes();  // from hex, or "-" for none
   std::string text();
 
