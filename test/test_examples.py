@@ -8,6 +8,7 @@ import pytest
 from host_cache import ROOT
 from running import output_until
 from support.commands import succeeds
+from web_server import tls12_server
 
 RUN = ROOT / "extras/host/run"
 
@@ -23,15 +24,36 @@ def example(tmp_path, server):
     return prepare
 
 
-def run(sketch, pattern, **options):
-    return output_until([RUN, sketch], pattern, sketch.with_name("flash"), **options)
+# Each further set of flags costs the tests a build of the whole library.
+CORE_2 = ("--core=2", "--flags=-m32 -Werror")
+CORE_2_WITH_MBEDTLS = ("--core=2", "--flags=-Werror")
+CORE_3 = ("--core=3",)
+
+
+def run(sketch, pattern, build=CORE_2, **options):
+    return output_until([RUN, sketch, *build], pattern, sketch.with_name("flash"), **options)
+
+
+@pytest.mark.parametrize("build", [CORE_2, CORE_3], ids=["core 2", "core 3"])
+def test_basic(example, build):
+    run(example("Basic"), "Refilled over DTLS 1.3.*A die: [1-6]", build)
+
+
+@pytest.mark.parametrize("build", [CORE_2_WITH_MBEDTLS, CORE_3], ids=["core 2", "core 3"])
+def test_https(example, build, tmp_path):
+    source = example("Https") / "Https.ino"
+    with tls12_server(tmp_path) as (port, ca):
+        text = source.read_text().replace("your-server.invalid", "localhost")
+        source.write_text(re.sub("paste .* here", ca, text.replace("443", str(port))))
+        output = run(source.parent, "HTTP.*\n", build)
+    assert output.startswith("Refill: ok\nHTTP status 204; TLS drew 128 bytes")
 
 
 def test_every_example_is_tested():
     tested = set(re.findall(r'example\("(\w+)"', (ROOT / "test/test_examples.py").read_text()))
-    # Basic is run by the README's test, and Benchmark by the benchmarks'. No registry that the
-    # tests reach has the library that CoapSimple needs.
-    elsewhere = {"Basic", "Benchmark", "CoapSimple"}
+    # Benchmark is run by the benchmarks' tests. No registry that the tests reach has the library
+    # that CoapSimple needs.
+    elsewhere = {"Benchmark", "CoapSimple"}
     assert {path.name for path in (ROOT / "examples").iterdir()} <= tested | elsewhere
 
 
@@ -89,5 +111,5 @@ def test_missing_flags_give_one_error(example):
 def test_a_stale_wolfssl_is_named_and_makes_no_key(example):
     # The flag reaches the C++ files alone, as if wolfSSL had been compiled before it was added.
     sketch = example("KeyGeneration")
-    command = [RUN, sketch, "--flags=-DHAVE_ALPN"]
+    command = [RUN, sketch, "--core=2", "--flags=-m32 -DHAVE_ALPN"]
     assert output_until(command, "\n", sketch.with_name("flash")).startswith("stale build")

@@ -54,11 +54,12 @@ def test_clang_format():
 def compiler_flags(name):
     if name.startswith(("extras/openssl-provider", "server")):
         return ["-std=gnu11"]
-    options = ROOT / "test/device/Console/build_opt.h"  # the profile that leaves the least out
+    options = ROOT / "examples/Benchmark/build_opt.h"  # the profile that leaves the least out
     flags = [
-        *("-DARDUINO=10819", "-DESP32", "-DQENTROPY_WOLFCRYPT_BLAKE2S", "-Wno-cpp"),
+        *("-DARDUINO=10819", "-DESP32", "-DQENTROPY_WOLFCRYPT_BLAKE2S"),
+        *("-DESP_ARDUINO_VERSION_MAJOR=3", '-DMBEDTLS_CONFIG_FILE="mbedtls/esp_config.h"'),
         *options.read_text().split(),
-        *("-Isrc", "-Iextras/host/core", "-isystem", f"{wolfssl_library()}/src"),
+        *("-Isrc", "-Itest/device", "-Iextras/host/core", "-isystem", f"{wolfssl_library()}/src"),
     ]
     if name.startswith("extras/bench/rv32"):
         flags = [
@@ -66,6 +67,8 @@ def compiler_flags(name):
             *("-Iextras/bench/rv32/std", "-Iextras/bench/rv32/core", *flags),
             *("-isystem", "/usr/lib/picolibc/riscv64-unknown-elf/include"),
         ]
+    if "OwnTls" in name:
+        flags += ["-UWOLFSSL_NO_TLS12", "-Iexamples/Basic"]
     if name.endswith(".ino"):
         flags += ["-xc++", "-include", "Arduino.h"]
     return flags if name.endswith(".c") else [*flags, "-std=gnu++14"]

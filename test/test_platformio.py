@@ -52,6 +52,7 @@ def test_a_lib_deps_line_is_enough(tmp_path, server):
 
     (project / "src").mkdir()
     shutil.copy(ROOT / "examples/Basic/Basic.ino", project / "src/main.cpp")
+    (project / "src/other.cpp").write_text('#warning "the project\'s own"\n')
     header = f'#define QENTROPY_CREDENTIALS "{server.enroll().encode()}"\n'
     (project / "src/qentropy_credentials.h").write_text(header)
     platform = shutil.copytree(Path(__file__).with_name("platformio"), tmp_path / "platform")
@@ -74,5 +75,8 @@ def test_a_lib_deps_line_is_enough(tmp_path, server):
         text=True,
     )
     assert result.returncode == 0, result.stdout[-3000:] + result.stderr[-3000:]
+    warnings = [line for line in result.stderr.splitlines() if "warning:" in line]
+    assert len(warnings) == 1, result.stderr
+    assert "the project's own" in warnings[0]
     output = output_until([project / ".pio/build/board/program"], "A die", tmp_path / "flash")
     assert "Refilled over DTLS 1.3 with ML-KEM-512" in output

@@ -18,6 +18,7 @@ own = Path(env.subst("$PROJECT_SRC_DIR"), "build_opt.h")
 flags = own.read_bytes() if own.exists() else b""
 if b"-DQENTROPY_FLAGS" not in flags:
     flags = Path("../../examples/Basic/build_opt.h").read_bytes() + flags
+flags = b"-UHAVE_CONFIG_H -Wno-cpp\n" + flags  # which the file of QEntropy 1.0.0 lacks
 
 # The name follows the content, so that a change rebuilds everything that depends on it.
 copy = Path(env.subst("$BUILD_DIR"), f"qentropy-{hashlib.sha256(flags).hexdigest()[:12]}.flags")
@@ -25,5 +26,9 @@ copy.parent.mkdir(parents=True, exist_ok=True)
 copy.write_bytes(flags)
 
 # Libraries found before this one have their environments already; later ones copy the default.
+# The file takes back one of the core's defines, so it must follow them, which CCFLAGS do not.
 for target in (env, projenv, DefaultEnvironment(), *(lib.env for lib in env.GetLibBuilders())):
-    target.AppendUnique(CCFLAGS=[f"@{copy.as_posix()}"])
+    if "$QENTROPY_FLAGS" not in target["_CPPDEFFLAGS"]:
+        target["_CPPDEFFLAGS"] += " $QENTROPY_FLAGS"
+    target["QENTROPY_FLAGS"] = [f"@{copy.as_posix()}"]
+projenv["QENTROPY_FLAGS"] += ["-Wcpp"]  # the project's own #warning lines still show
