@@ -1,7 +1,7 @@
 """Tokens, credentials and certificates as people save them, and each file's limit."""
 
 import pytest
-from support.commands import fails, succeeds
+from support.commands import LOOPBACK, fails, succeeds
 
 HUGE = 1 << 30
 
@@ -66,6 +66,7 @@ def test_a_file_without_one_line_of_credentials_says_so(server, tmp_path):
         (("devices", "--config"), "64 KiB"),
         (("fetch", "--credentials"), "1 MiB"),
         (("fetch", "https://127.0.0.1:1", "--token-file"), "1 MiB"),
+        (("fetch", "https://127.0.0.1:1", "--ca"), "1 MiB"),
     ],
 )
 def test_a_huge_file_is_refused_with_the_limit(state, tmp_path, arguments, limit):
@@ -73,3 +74,15 @@ def test_a_huge_file_is_refused_with_the_limit(state, tmp_path, arguments, limit
         sparse.truncate(HUGE)
     assert f"the limit is {limit}" in fails(*arguments, file, "--state", state)
     assert not state.exists()
+
+
+@pytest.mark.parametrize("flag", ["--https-cert", "--upstream-token-file"])
+def test_the_server_refuses_a_file_without_end(state, flag):
+    assert "the limit is 1 MiB" in fails("serve", *LOOPBACK, flag, "/dev/zero", "--state", state)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_the_client_takes_a_ca_and_a_token_as_saved(server, tmp_path, encoding):
+    (ca := tmp_path / "ca.pem").write_text(server.ca.read_text(), encoding, newline="\r\n")
+    with server.https(ca=ca, token=f"{server.token}\n") as client:
+        assert client.fetch()

@@ -59,8 +59,8 @@ class Client:
         self._server = f"{scheme}://{authority(self._host, self._port)}"
         self._datagram = scheme == "coaps"
         headers = {
-            "Authorization": token if token is None else f"Bearer {token}",
-            "X-API-KEY": api_key,
+            "Authorization": token if token is None else f"Bearer {token.strip()}",
+            "X-API-KEY": api_key and api_key.strip(),
         }
         self._headers = [(name, value) for name, value in headers.items() if value is not None]
         if self._headers and self._datagram:

@@ -10,7 +10,9 @@ from OpenSSL import SSL, crypto
 
 from qeaas.client.base import ClientError
 from qeaas.credentials import GROUPS, Credentials
+from qeaas.errors import QeaasError
 from qeaas.modes import Mode
+from qeaas.textfile import read_pem
 from qeaas.tls import algorithms, binding
 from qeaas.tls.kem import ClientKem
 from qeaas.tls.pem import UNUSABLE_PEM, present_pem
@@ -53,10 +55,9 @@ def for_host(name: str, ca: Path | None, *, datagram: bool, allow_classical: boo
     groups = algorithms.ALL_GROUPS if allow_classical else algorithms.POST_QUANTUM_GROUPS
     signatures = algorithms.WEB_SIGNATURES
     try:
-        roots = x509.load_pem_x509_certificates(ca.read_bytes()) if ca else []
-    except (OSError, ValueError) as error:
-        reason = error.strerror if isinstance(error, OSError) else "not a PEM certificate"
-        raise ClientError(f"Cannot read the CA {ca}: {reason}.") from None
+        roots = x509.load_pem_x509_certificates(_read(ca)) if ca else []
+    except ValueError:
+        raise ClientError(f"Cannot read the CA {ca}: not a PEM certificate.") from None
     context = binding.new_context(datagram=datagram, groups=groups, signatures=signatures)
     context.set_verify(SSL.VERIFY_PEER)
     try:
@@ -78,14 +79,19 @@ def allow_tls12(context: SSL.Context) -> None:
 
 def present(context: SSL.Context, certificate: Path, private_key: Path) -> None:
     try:
-        present_pem(context, certificate.read_bytes(), private_key.read_bytes())
-    except OSError as error:
-        raise ClientError(f"Cannot read {error.filename}: {error.strerror}.") from None
+        present_pem(context, _read(certificate), _read(private_key))
     except UNUSABLE_PEM:
         raise ClientError(
             f"Cannot use the client certificate: {certificate} must hold a PEM chain, and "
             f"{private_key} its PEM key with no passphrase."
         ) from None
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return read_pem(path)
+    except QeaasError as error:
+        raise ClientError(str(error)) from None
 
 
 def _trust_the_system(context: SSL.Context) -> None:

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, Protocol, Self
 
 from qeaas.errors import QeaasError
 from qeaas.settings import Settings
-from qeaas.textfile import read_text
+from qeaas.textfile import read_token
 
 MAX_DIRECT = 65536
 """The most bytes that one call of `Supply.direct` gives."""
@@ -55,7 +55,7 @@ class SourceSettings:
             quantis_library=settings.quantis_library,
             feed_kernel=settings.feed_kernel,
             local_socket=settings.local_socket,
-            upstream_token=read_text(token_file).strip() if token_file else None,
+            upstream_token=read_token(token_file) if token_file else None,
             upstream_ca=settings.upstream_ca,
             allow_classical=settings.allow_classical or settings.upstream_allow_classical,
             upstream_cert=settings.upstream_cert,

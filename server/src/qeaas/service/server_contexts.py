@@ -14,6 +14,7 @@ from qeaas.service.gate import Attempt, Gate
 from qeaas.settings import Settings
 from qeaas.state import pki
 from qeaas.state.folder import State
+from qeaas.textfile import read_pem
 from qeaas.tls import algorithms, binding
 from qeaas.tls.pem import UNUSABLE_PEM, present_pem
 
@@ -113,9 +114,9 @@ def _present(context: SSL.Context, identities: list[pki.Identity]) -> None:
 
 def _read(path: Path) -> bytes:
     try:
-        return path.read_bytes()
-    except OSError as error:
-        raise QeaasError(f"Cannot read {path} for HTTPS: {error.strerror}.") from None
+        return read_pem(path)
+    except QeaasError as error:
+        raise QeaasError(f"{error} It is needed for HTTPS.") from None
 
 
 def _make_cookie(connection: SSL.Connection) -> bytes:
