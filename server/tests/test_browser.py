@@ -10,9 +10,11 @@ import pytest
 from entropy.helpers import Fifo
 from playwright.sync_api import expect, sync_playwright
 from support.commands import PATIENCE, succeeds
+from support.joining import invite, join, rotate
 
 from qeaas.client import Client
 from qeaas.state.fleet import Fleet
+from qeaas.state.keyring import Keyring
 from qeaas.state.model import Activity
 
 # It can look up no name, and so reaches nothing but the test's own server.
@@ -95,6 +97,29 @@ def test_devices_are_found_sorted_and_paged_on_any_screen(serve, page, state, tm
     page.reload()
     expect(shown).to_have_text([f"unit-04{n}" for n in reversed(range(10))])
 
+    page.set_viewport_size({"width": 340, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 340
+
+
+def test_invitations_rotations_and_clones_are_shown(serve, page, state):
+    invitation = invite(state, "--uses", 2, name=MARKUP)
+    erased, again = join(state, invitation), join(state, invitation)
+    rotate(state, again.name, again.identity)
+    Keyring(state).clone_seen(again.identity, "192.0.2.9")
+    succeeds("rotate", erased.name, "--state", state)
+    page.goto(serve().admin_url)
+    expect(page.locator("#shows [value=all]")).to_have_text("All 3")
+    assert "1 not rotated, 1 likely clone, 1 invitation" in succeeds("status", "--state", state)
+    for choice, name, texts in (
+        ("Invitations", MARKUP, ("2 of 2 used", "used up")),
+        ("Likely clone", again.name, ("likely clone", "192.0.2.9", f"before as {erased.name}")),
+        ("Not yet rotated", erased.name, ("not yet rotated", f"again as {again.name}")),
+    ):
+        page.click(f"#shows >> text={choice}")
+        expect(page.locator("tbody bdi")).to_have_text([name])
+        for text in texts:
+            expect(page.locator("tbody tr")).to_contain_text(text)
+    assert page.locator("tbody img").count() == 0
     page.set_viewport_size({"width": 340, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 340
 

@@ -101,4 +101,8 @@ def _devices(counts: dict[str, int] | None) -> str:
     if counts is None:
         return "unknown"
     shown = [(name, count) for name, count in counts.items() if count or name == "enrolled"]
-    return ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in shown)
+    nouns = {"invitations": "invitation", "likely_clone": "likely clone"}
+    return ", ".join(
+        counted(count, nouns[name]) if name in nouns else f"{count:,} {name.replace('_', ' ')}"
+        for name, count in shown
+    )

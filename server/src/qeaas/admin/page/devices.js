@@ -40,7 +40,8 @@ async function load() {
 
 export function drawCounts({ devices: counts, silent_after: silentAfter }) {
   for (const button of part("#shows").children) {
-    const count = counts && (button.value === "all" ? counts.enrolled + counts.revoked : counts[button.value]);
+    const count = counts && (button.value === "all" ? counts.enrolled + counts.revoked + counts.invitations : counts[button.value]);
+    button.hidden = button.classList.contains("rare") && !count && button.value !== choice().show;
     button.lastChild.textContent = counts ? whole(count) : "";
     button.classList.toggle("some", count > 0);
   }
@@ -75,13 +76,36 @@ function draw() {
   part("#next").disabled = offset + rows.length >= total;
 }
 
-function badges(row) {
+function invitationState(row) {
+  if (row.revoked !== null) return ["closed", ""];
+  if (row.expires <= page.now) return ["expired", ""];
+  return row.used < row.uses ? ["open", "good"] : ["used up", ""];
+}
+
+function deviceStates(row) {
   const found = [];
   if (row.revoked !== null) found.push(["revoked", ""]);
   if (row.refused) found.push(["refused", "bad"]);
   if (row.silent) found.push(["silent", "warn"]);
   if (!found.length) found.push(row.last_seen === null ? ["not seen yet", ""] : ["active", "good"]);
+  if (row.likely_clone) found.push(["likely clone", "bad"]);
+  if (row.not_rotated) found.push(["not yet rotated", "warn"]);
+  return found;
+}
+
+function badges(row) {
+  const found = row.mode === "invitation" ? [invitationState(row)] : deviceStates(row);
   return found.flatMap(([text, tone]) => [element("span", { className: `badge ${tone}` }, text), " "]);
+}
+
+function remarks(row) {
+  const found = [
+    row.uses !== null && `${whole(row.used)} of ${whole(row.uses)} used, until ${moment(row.expires)}`,
+    row.likely_clone && `an old key was used from ${row.clone_address}, ${moment(row.clone_seen)}`,
+    row.joined_before_as && `joined before as ${row.joined_before_as}`,
+    row.joined_again_as && `joined again as ${row.joined_again_as}`,
+  ];
+  return found.filter(Boolean).map((text) => element("small", { className: "line" }, text));
 }
 
 function drawRow(row) {
@@ -93,15 +117,18 @@ function drawRow(row) {
   refills.dataset.unit = row.refills === 1 ? "refill" : "refills";
   const refusal = row.refused_at === null ? [] : [ago(row.refused_at), `: ${row.refusal}`];
   if (refusal.length && row.refused_from !== row.address) refusal.push(` (from ${row.refused_from})`);
-  return element(
-    "tr",
-    {},
-    cell("name", element("bdi", { title: about }, row.name), " ", element("small", {}, notes.filter(Boolean).join(", "))),
-    cell("state", ...badges(row)),
+  const use = [
     cell("seen", row.last_seen === null ? "never" : ago(row.last_seen)),
     cell("address", row.address ?? ""),
     refills,
     cell("number", `${bytes(row.direct_bytes)} / ${bytes(row.mixed_bytes)}`),
+  ];
+  return element(
+    "tr",
+    {},
+    cell("name", element("bdi", { title: about }, row.name), " ", element("small", {}, notes.filter(Boolean).join(", ")), ...remarks(row)),
+    cell("state", ...badges(row)),
+    ...(row.mode === "invitation" ? use.map(({ className }) => cell(className)) : use),
     cell(row.refused ? "refusal bad" : "refusal", ...refusal),
   );
 }
