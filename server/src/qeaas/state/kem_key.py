@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.mlkem import MLKEM768PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
-from qeaas.files import PRIVATE, PUBLIC, give_to_folders_owner, write_durably
+from qeaas.files import give_to_folders_owner, write_durably
 from qeaas.modes import Mode
 from qeaas.state import pki, schema
 from qeaas.state.database import Database
@@ -73,12 +73,12 @@ def _complete(folder: Path) -> None:
             if db.value(_INVITED):
                 return
             private = pki.export_key(MLKEM768PrivateKey.generate(), Encoding.PEM)
-            _add(folder / _PRIVATE_FILE, private, PRIVATE)
+            _add(folder / _PRIVATE_FILE, private)
         public = load_kem_key(folder).public_key()
         pem = public.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo)
-        _add(folder / _PUBLIC_FILE, pem, PUBLIC)
+        _add(folder / _PUBLIC_FILE, pem)
 
 
-def _add(path: Path, content: bytes, mode: int) -> None:
-    write_durably(path, content, mode)
+def _add(path: Path, content: bytes) -> None:
+    write_durably(path, content)
     give_to_folders_owner(path)

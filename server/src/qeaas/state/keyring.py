@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from qeaas.errors import QeaasError
 from qeaas.modes import Mode
-from qeaas.state import rotation, schema
+from qeaas.state import schema, succession
 from qeaas.state.activity import ACTIVITY_FILE, add_rotations
 from qeaas.state.database import COMMAND_PATIENCE, Database
 from qeaas.state.enrolment import hash_token, new_key
@@ -111,8 +111,8 @@ class Keyring:
                 if not ((old := self._find(db, identity)) and old.rotating):
                     return None
                 new, key = next(iter(db.run(_SUCCESSOR, [old.id, identity])), None) or new_key()
-                rotation.add_successor(db, identity, new, key, time.time())
-                record = rotation.record_of(db, new)
+                succession.add_successor(db, identity, new, key, time.time())
+                record = succession.record_of(db, new)
         self._keep(record)
         return Grant(new, key, old.name)
 
@@ -126,10 +126,10 @@ class Keyring:
                 if not ((device := self._find(db, identity)) and device.fresh):
                     return False
                 if db.value("SELECT replaces FROM keys WHERE identity = ?", [identity]):
-                    rotation.finish(db, identity, time.time())
+                    succession.finish(db, identity, time.time())
                 else:
                     db.run("UPDATE keys SET confirmed = 1 WHERE identity = ?", [identity])
-                record = rotation.record_of(db, identity)
+                record = succession.record_of(db, identity)
         self._keep(record)
         return True
 

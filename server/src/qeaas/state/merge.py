@@ -6,7 +6,7 @@ from qeaas.state import schema
 from qeaas.state.database import Database
 from qeaas.state.ledger import Ledger
 from qeaas.state.model import Restored, Rotation
-from qeaas.state.rotation import replay
+from qeaas.state.succession import replay
 
 # Of two devices that had one name, the earlier had been revoked or replaced to make way.
 _END_EARLIER_HOLDERS = """

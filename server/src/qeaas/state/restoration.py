@@ -42,7 +42,7 @@ def restore(backup: Path, folder: Path) -> Report:
             set_aside = [_set_aside(folder / name) for name in stale if (folder / name).exists()]
             for name in stale:
                 if name in SMALL_FILES:
-                    mode = PUBLIC if name.endswith(".pem") else PRIVATE
+                    mode = PUBLIC if name in ("ca.pem", "ca-ecdsa.pem") else PRIVATE
                     write_durably(folder / name, (copy / name).read_bytes(), mode)
                     give_to_folders_owner(folder / name)
             make_empty(folder / schema.REGISTRY_FILE)
