@@ -34,7 +34,9 @@ def config(tmp_path):
 @pytest.mark.parametrize("name", FIELDS)
 def test_every_flag_is_a_key(config, name):
     key, metadata = name.replace("_", "-"), FIELDS[name].metadata
-    if metadata["parse"] is None:
+    if FIELDS[name].default is True:
+        flags, value = [f"--no-{key}"], "false"
+    elif metadata["parse"] is None:
         flags, value = [f"--{key}"], "true"
     else:
         by_kind = {

@@ -114,6 +114,7 @@ class Settings:
     admin_bind: str = _setting(
         "127.0.0.1", "ADDR", ip_address, "address of the admin port, which asks for no password"
     )
+    mdns: bool = _setting(True, "", None, "announce the server's .local name (default: on)")
     silent_after: float = _setting(
         86400, "S", positive_number, "absence after which the admin port calls a device silent"
     )
@@ -165,3 +166,9 @@ class Settings:
     handshake_timeout: float = _setting(20, "S", positive_number, "time for a DTLS handshake")
     idle_timeout: float = _setting(120, "S", positive_number, "silence that ends a DTLS connection")
     https_timeout: float = _setting(10, "S", positive_number, "time for each HTTPS request")
+
+    @property
+    def announces(self) -> bool:
+        """Whether it announces its .local name. Boards ask only for an IPv4 address."""
+        bind = ipaddress.ip_address(self.bind)
+        return self.mdns and (bind.is_unspecified or (bind.version == 4 and not bind.is_loopback))

@@ -16,7 +16,7 @@ from pathlib import Path
 # These choose their own code by the system, so they are loaded before the change.
 LIBRARIES = (
     *("aiocoap", "ctypes.util", "ifaddr", "multiprocessing.sharedctypes", "numpy", "OpenSSL.SSL"),
-    *("shutil", "sqlite3", "subprocess", "tempfile", "tqdm"),
+    *("shutil", "sqlite3", "subprocess", "tempfile", "tqdm", "zeroconf"),
 )
 NOT_ON_WINDOWS = {
     os: "fchmod fchown fork getuid geteuid mkfifo O_NOCTTY O_NONBLOCK pread pwrite",
@@ -75,6 +75,7 @@ def use_winsock(pair=socket.socketpair, unix=socket.AF_UNIX, receive=socket.sock
 
     socket.socketpair = lambda: pair(unix)
     socket.SO_EXCLUSIVEADDRUSE = socket.SO_KEEPALIVE
+    errno.WSAEINVAL = 10022
     socket.socket.recvfrom = recvfrom
     socket.socket.recvmsg = socket.socket.sendmsg = absent
     asyncio.SelectorEventLoop.add_signal_handler = absent

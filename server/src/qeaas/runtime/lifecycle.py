@@ -16,7 +16,7 @@ from qeaas.admin.views import Views
 from qeaas.entropy import Health, SourceSettings, open_supply
 from qeaas.errors import QeaasError
 from qeaas.network import local_url, own_names
-from qeaas.runtime import sockets
+from qeaas.runtime import mdns, sockets
 from qeaas.runtime.descriptors import fit_descriptors
 from qeaas.runtime.observer import Observer
 from qeaas.runtime.signals import stop_event
@@ -102,10 +102,14 @@ async def _serve(settings: Settings, announce: Announce, enroll_command: str) ->
         await stack.enter_async_context(Observer(overview).running())
 
         admin_url = local_url(admin_host, admin.getsockname()[1])
-        served = LastServed(host, *ports, supply.health().has_hardware, admin_url)
+        served = LastServed(
+            host, *ports, supply.health().has_hardware, admin_url, announces=settings.announces
+        )
         _record(worker.state, served)
         with contextlib.suppress(OSError):  # an output that nobody reads is no reason to stop
             announce(served, supply.health())
+        if settings.announces:
+            stack.enter_context(mdns.announcing(worker.state.local_name, host, served.coaps_port))
         await stop.wait()
 
 
