@@ -6,6 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
+from qeaas.errors import QeaasError
 from qeaas.logs import ThrottledLog
 from qeaas.service.routes import ErrorReply
 from qeaas.state.model import StateError
@@ -61,7 +62,7 @@ class Clerk:
                 continue
             try:
                 future.result()
-            except StateError as error:
+            except QeaasError as error:
                 if idle:
                     self._warnings.warning(
                         "note", "A key's use is not yet recorded. %s", str(error)
