@@ -11,7 +11,7 @@ import aiocoap  # type: ignore[import-untyped]
 
 from qeaas.service.callers import Caller
 from qeaas.service.joining import Joining
-from qeaas.service.rotation import Rotation
+from qeaas.service.rotation import Rotator
 from qeaas.service.routes import (
     JSON,
     MAX_BYTES,
@@ -71,7 +71,7 @@ class Site:
     """What aiocoap hands each request to."""
 
     def __init__(
-        self, settings: Settings, routes: Routes, joining: Joining, rotation: Rotation
+        self, settings: Settings, routes: Routes, joining: Joining, rotation: Rotator
     ) -> None:
         self._routes = routes
         self._joining = joining

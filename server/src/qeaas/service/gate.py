@@ -16,7 +16,7 @@ from qeaas.network import Address, authority, subscriber
 from qeaas.service.callers import OPERATOR, Caller
 from qeaas.service.clerk import Clerk
 from qeaas.service.metrics import Result
-from qeaas.service.rotation import Rotation
+from qeaas.service.rotation import Rotator
 from qeaas.service.usage import Usage
 from qeaas.settings import Settings
 from qeaas.state import pki
@@ -103,7 +103,7 @@ class Gate:
         self.warnings = ThrottledLog(log)
         self.clerk = Clerk()
         self.keyring = Keyring(state.path, _LOCK_PATIENCE)
-        self.rotation = Rotation(self.keyring, self.clerk)
+        self.rotation = Rotator(self.keyring, self.clerk)
 
     def claim_key(self, attempt: Attempt, identity: bytes) -> bytes:
         """Give the key of a PSK identity.

@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 _FORMAT = b"\1"
 
 
-class Rotation:
+class Rotator:
     def __init__(self, keyring: Keyring, clerk: Clerk) -> None:
         self._keyring = keyring
         self._clerk = clerk
