@@ -101,7 +101,7 @@ def test_a_sketch_links_only_what_it_names(tmp_path):
     assert not re.search("drawForSystem|qentropyMbedtls|randombytes", plain)
 
 
-@pytest.mark.parametrize("profile", ["default", "mutual", "small"])
+@pytest.mark.parametrize("profile", ["default", "mutual", "small", "kem_hybrid"])
 def test_wolfssls_xtensa_branches_compile_as_core_2_would(profile):
     source = wolfssl_library() / "src"
     folders = (source, ROOT / "extras/bench/rv32/std", ROOT / "extras/host/core")

@@ -51,9 +51,9 @@ def test_https(example, build, tmp_path):
 
 def test_every_example_is_tested():
     tested = set(re.findall(r'example\("(\w+)"', (ROOT / "test/test_examples.py").read_text()))
-    # Benchmark is run by the benchmarks' tests. No registry that the tests reach has the library
+    # Benchmark and Fleet have tests of their own. No registry that the tests reach has the library
     # that CoapSimple needs.
-    elsewhere = {"Benchmark", "CoapSimple"}
+    elsewhere = {"Benchmark", "Fleet", "CoapSimple"}
     assert {path.name for path in (ROOT / "examples").iterdir()} <= tested | elsewhere
 
 

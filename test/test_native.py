@@ -26,7 +26,9 @@ SEEDS = {
     "credentials": [
         b"qe1;host=h;port=1;path=mixed;group=ML-KEM-768;id=a;key=AAAA;seed=AA;",
         b"qe1;host=h;port=1;path=direct;name=n;ca=AAAA;cert=AAA;certkey=AA;",
+        b"qe1;host=h;port=1;path=mixed;local=q.local;kem=AAAA;invite=AA;",
     ],
+    "keys": [b"\0QEK\1\2", b"\1\1" + bytes(64) + b"\2idname", b"\2\1" + bytes(32) + b"\2id"],
     "records": [bytes.fromhex("16fefd 0000 000000000000 0002 aabb 2e 0001 0001 cc 22 01 dd")],
     "stored_seed": [RECORD * 2, RECORD * 3, b"\x01"],
 }

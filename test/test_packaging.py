@@ -8,7 +8,7 @@ from host_cache import ROOT
 from repository import files
 
 import qeaas
-from qeaas.sketch.flags import build_options
+from qeaas.sketch.flags import build_options, example_profile
 
 PROPERTIES = dict(
     line.split("=", 1) for line in (ROOT / "library.properties").read_text().splitlines()
@@ -47,6 +47,7 @@ def public_names():
     headers = [
         *("Status.h", "api/Adapters.h", "api/QEntropyClass.h", "core/Statistics.h"),
         *("client/Settings.h", "dtls/Group.h", "pool/Source.h", "pool/Storage.h"),
+        "client/KeyStorage.h",
     ]
     for header in headers:
         text = re.sub(r"//.*", "", (LIBRARY / header).read_text())
@@ -69,8 +70,7 @@ def test_keywords_have_tabs_and_every_public_name():
 def test_each_example_has_the_current_flags_and_no_real_credentials(sketch):
     assert (sketch / f"{sketch.name}.ino").is_file()
     text = (sketch / "build_opt.h").read_text()
-    profile = "mutual" if "-DQENTROPY_MUTUAL" in text else "default"
-    assert text == build_options(profile, text), "run extras/host/sync-flags"
+    assert text == build_options(example_profile(text), text), "run extras/host/sync-flags"
     assert not any("qe1;" in path.read_text() for path in sketch.glob("*credentials*"))
 
 
@@ -82,7 +82,7 @@ def test_dependencies_run_one_way():
         "dtls": {"support"},
         "client": {"support", "pool", "coap", "dtls"},
         "core": {"support", "pool", "dtls", "client"},
-        "platform": {"pool", "dtls", "core"},
+        "platform": {"dtls", "client", "core"},
         "api": {"support", "pool", "dtls", "client", "core", "platform"},
     }
     for path in LIBRARY.glob("*/*"):

@@ -1,4 +1,4 @@
-// The cases of the published QEaaS measurements, and QEntropy's enrolled mode.
+// The cases of the published QEaaS measurements, and QEntropy's enrolled and KEM modes.
 //
 // Do not copy this into a product. It reaches inside the library to use classical key exchange and
 // to leave the server unverified, which the library itself has no way to do.
@@ -10,7 +10,7 @@
 
 #include "qentropy_credentials.h"
 
-enum class Proof { Ecdsa, MlDsa, EnrolledKey };
+enum class Proof { Ecdsa, MlDsa, EnrolledKey, Kem };
 
 struct Case {
   const char* name;
@@ -36,11 +36,12 @@ const Case CASES[] = {
     // The handshake itself delivers 32 bytes; more take a request.
     {"ML-KEM-512 + enrolled key with a request", WOLFSSL_ML_KEM_512, Proof::EnrolledKey, true, 64},
     {"ML-KEM-512 + enrolled key", WOLFSSL_ML_KEM_512, Proof::EnrolledKey, true, 32},
+    {"ML-KEM-512 + KEM authentication", WOLFSSL_ML_KEM_512, Proof::Kem, true, 32},
 };
 
 inline qentropy::Status prepare(const Case& chosen, qentropy::detail::Server& server) {
   const char* const lines[] = {BENCHMARK_ECDSA_SERVER, BENCHMARK_ML_DSA_SERVER,
-                               QENTROPY_CREDENTIALS};
+                               QENTROPY_CREDENTIALS, BENCHMARK_KEM_SERVER};
   qentropy::detail::Credentials credentials;
   qentropy::Status status = parseCredentials(lines[static_cast<int>(chosen.proof)], credentials);
   if (status.ok()) status = server.load(credentials);

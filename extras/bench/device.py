@@ -80,6 +80,7 @@ def measure(*, quick: bool, profiled: bool, crypto: Path | None) -> dict[str, ob
     builder = Builder(profile_flags("default"), crypto)
     library = builder.program("refill")
     reference = Builder(REFERENCE_FLAGS).program("reference")
+    kem = Builder(profile_flags("kem"), crypto).program("refill")
     results: dict[str, object] = {}
     with testbed() as bed:
         anonymous = enroll(bed.state, "any", "--mode=certificate", "--path=mixed")
@@ -90,6 +91,7 @@ def measure(*, quick: bool, profiled: bool, crypto: Path | None) -> dict[str, ob
             "enrolled": (library, enrolled),
             "direct": (library, as_settings(enroll(bed.state, "direct", "--path=direct"))),
             "certificate": (library, as_settings(anonymous)),
+            "kem": (kem, as_settings(enroll(bed.state, "kem", "--mode=kem", "--path=mixed"))),
         }
         if not quick:
             cases["small"] = (Builder(profile_flags("small"), crypto).program("refill"), enrolled)
@@ -107,6 +109,7 @@ def measure(*, quick: bool, profiled: bool, crypto: Path | None) -> dict[str, ob
             "stack_bytes": max(m.stack for m in ours),
             "reference_flash_bytes": _flash(reference),
             "flash_bytes": _flash(library),
+            "kem_flash_bytes": _flash(kem),
             "pool_only_flash_bytes": _flash(builder.program("pool_only")),
             "libc_flash_bytes": library.flash_bytes()["libc"],
         }

@@ -26,6 +26,7 @@ SETUPS: dict[str, dict[str, tuple[str, ...]]] = {
         DIRECT: ("--path=direct",),
         "enrolled key, ML-KEM-768": ("--group=ML-KEM-768",),
         "enrolled key, X25519MLKEM768": ("--group=X25519MLKEM768",),
+        "KEM authentication": ("--mode=kem",),
         "ML-DSA-44 server": ("--mode=certificate",),
         "ML-DSA-44 server, ECDSA device": ("--mode=mutual", "--key-type=ecdsa"),
         "ML-DSA-44 on both sides": ("--mode=mutual",),
@@ -83,7 +84,7 @@ class Model:
 
 def measure(boots: int) -> tuple[dict[str, Cost], dict[str, Measurement]]:
     """A cold refill of each set-up, and all that the direct one measured."""
-    program = Builder(profile_flags("mutual")).program("refill")
+    program = Builder(profile_flags("every_mode")).program("refill")
     costs, direct = {}, {}
     for algorithm, setups in SETUPS.items():
         with testbed("--ca-algorithm", algorithm) as bed:

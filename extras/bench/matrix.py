@@ -38,6 +38,7 @@ def credentials_header(state: Path, *flags: str) -> str:
         "QENTROPY_CREDENTIALS": enroll(state, name, "--path=mixed", *flags),
         "BENCHMARK_ML_DSA_SERVER": anonymous,
         "BENCHMARK_ECDSA_SERVER": trusting_ecdsa_ca(state, anonymous),
+        "BENCHMARK_KEM_SERVER": enroll(state, name, "--path=mixed", "--mode=kem", *flags),
     }
     defines = "".join(f'#define {macro} "{line.encode()}"\n' for macro, line in lines.items())
     return f"// Keep this secret, and out of version control.\n#pragma once\n\n{defines}"
@@ -59,7 +60,7 @@ def emulate(bed: Testbed, link: Link, runs: int, cases: Sequence[str] = ()) -> s
         chosen = f"|{'|'.join(cases)}|" if cases else ""
         choices = f'#define BENCHMARK_RUNS {runs}\n#define BENCHMARK_CASES "{chosen}"\n'
         (folder / HEADER).write_text(credentials_header(bed.state) + choices)
-        program = Builder(profile_flags("mutual")).link([folder / "Benchmark.ino"])
+        program = Builder(profile_flags("every_mode")).link([folder / "Benchmark.ino"])
     try:
         printed = run(program, link=link).printed
     finally:

@@ -118,6 +118,20 @@ const char* Status::c_str() const {
       return "no chip noise: Bluetooth is on, or the chip's generator is stuck";
     case BadAlphabet:
       return "bad alphabet: give 2 or more ASCII characters, each once";
+    case WrongServerKey:
+      return "wrong server key: this server did not issue the credentials; check the address";
+    case InvitationUnknown:
+      return "invitation unknown: make a new one with `qeaas invite`";
+    case InvitationClosed:
+      return "invitation closed: make a new one with `qeaas invite`";
+    case InvitationExpired:
+      return "invitation expired: make a new one with `qeaas invite`";
+    case InvitationUsedUp:
+      return "invitation used up: make a new one with `qeaas invite`";
+    case NotJoined:
+      return "not joined: a board joins at its first refill() with an invitation";
+    case KeyStorageFailed:
+      return "key storage failed: this board's key cannot be read or kept; check the NVS partition";
   }
   return "unknown status";
 }

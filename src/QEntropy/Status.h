@@ -58,6 +58,14 @@ class Status {
     StorageNotStarted,
     NoChipNoise,
     BadAlphabet,
+    // KEM authentication and joining
+    WrongServerKey,
+    InvitationUnknown,
+    InvitationClosed,
+    InvitationExpired,
+    InvitationUsedUp,
+    NotJoined,
+    KeyStorageFailed,
   };
 
   constexpr Status(Code code = Ok) : code_(code) {}

@@ -30,5 +30,11 @@ def test_the_library_meets_its_targets_beside_stock_wolfssl():
     assert 100_000 < figures["flash_bytes"] <= 200_000
     assert 5_000 < figures["pool_only_flash_bytes"] < 30_000
 
+    assert figures["enrolled_instructions"] < figures["kem_instructions"] <= 3_400_000
+    assert figures["kem_round_trips"] == 1
+    assert 800 + 768 + 1_088 < figures["kem_bytes"] <= 3_200
+    assert figures["enrolled_heap"] < figures["kem_heap"] <= 23_000
+    assert 100_000 < figures["kem_flash_bytes"] <= 145_000
+
     assert 3 <= figures["inject_compressions"] <= 5
     assert 1 < figures["steady_compressions"] <= 1.3

@@ -51,6 +51,7 @@ def test_the_battery_follows_its_assumptions(tmp_path):
     sizes = {row["setup"]: row["bytes"] for row in results["wire"]}
     assert (
         sizes["enrolled key"]
+        < sizes["KEM authentication"]
         < sizes["ML-DSA-44 server"]
         < sizes["ML-DSA-44 server, ECDSA device"]
         < sizes["ML-DSA-44 on both sides"]
@@ -74,11 +75,11 @@ def test_a_boards_serial_output_is_summarised_and_plotted(tmp_path):
     assert "has no rows" in bench("matrix", "--csv", tmp_path / "board.csv").stderr
 
 
-def test_a_sketch_gets_its_three_servers_once(tmp_path):
+def test_a_sketch_gets_its_four_servers_once(tmp_path):
     sketch = shutil.copytree(ROOT / "examples/Benchmark", tmp_path / "Benchmark")
     arguments = ("matrix", "--sketch", sketch, "--state", tmp_path / "state", "--host", "127.0.0.1")
     assert bench(*arguments).returncode == 0
     header = (sketch / "qentropy_credentials.h").read_text()
-    assert header.count('"qe1;host=127.0.0.1;') == 3
+    assert header.count('"qe1;host=127.0.0.1;') == 4
     assert "not a fresh copy" in bench(*arguments).stderr
     assert (sketch / "qentropy_credentials.h").read_text() == header

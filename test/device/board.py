@@ -24,6 +24,7 @@ BUILDS = {
     "checked": ("Console", 3, "default", (LONG_32, *SANITIZERS)),
     "mutual": ("Console", 2, "mutual", (LONG_32,)),
     "small": ("Console", 2, "small", (LONG_32,)),
+    "kem": ("Console", 2, "kem", (LONG_32, *SANITIZERS)),
     # ThreadSanitizer, and the installed mbedTLS and libsodium, are for 64 bits only.
     "threads": ("Console", 3, "default", ("-fsanitize=thread",)),
     "system": ("System", 3, "default", ("-fsanitize=thread",)),

@@ -11,7 +11,7 @@ using namespace qentropy::detail;
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   coap::Exchange exchange;
   exchange.reset(0);
-  exchange.start(Path::Mixed, 32, 200, coap::Exchange::MaxRetransmit, 0);
+  exchange.start(200, coap::Exchange::MaxRetransmit, 0);
   int responses = 0;
   for (Reader reader(data, size); reader.left() > 0;) {
     const size_t wanted = reader.pullNumber(1);

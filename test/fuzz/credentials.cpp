@@ -20,9 +20,11 @@ void parse(const std::string& line) {
     return;
   }
   const Proofs& proofs = credentials.proofs;
-  require(credentials.port != 0 && proofs.identity.empty() != proofs.ca.empty());
+  require(credentials.port != 0 && proofs.identity.empty() == (proofs.mode != Mode::Key));
+  require(proofs.ca.empty() == (proofs.mode != Mode::Certificate && proofs.mode != Mode::Mutual));
   for (const Text& text : {credentials.host, credentials.seed, proofs.identity, proofs.key,
-                           proofs.name, proofs.ca, proofs.certificate, proofs.certificateKey}) {
+                           proofs.name, proofs.ca, proofs.certificate, proofs.certificateKey,
+                           proofs.serverKey, proofs.token, credentials.localName}) {
     std::vector<uint8_t> decoded(text.decodedSize());
     text.decode(decoded.data(), decoded.size());
     char copy[33];

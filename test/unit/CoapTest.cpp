@@ -14,7 +14,7 @@ class Coap : public testing::Test {
  protected:
   Coap() {
     exchange.reset(0x12345678);
-    exchange.start(Path::Direct, 1024, 200, Exchange::MaxRetransmit, 0);
+    exchange.start(200, Exchange::MaxRetransmit, 0);
   }
 
   Received receive(const char* hex) {
@@ -42,8 +42,16 @@ class Coap : public testing::Test {
 
 TEST_F(Coap, TheRequestIsAConfirmableGet) {
   Bytes request(Exchange::MaxRequestSize);
-  request.resize(exchange.request(request.data()));
+  request.resize(exchange.getEntropy(request.data(), Path::Direct, 1024));
   EXPECT_EQ(request, fromHex("44 01 1235 12345679 b7656e74726f7079 06646972656374 466e3d31303234"));
+}
+
+TEST_F(Coap, APostHasAMarkerOnlyBeforeAPayload) {
+  Bytes request(Exchange::MaxRequestSize);
+  const uint8_t payload[] = {0xAA};
+  EXPECT_EQ(exchange.post(request.data(), "key", nullptr, 0), 12U);
+  request.resize(exchange.post(request.data(), "join", payload, 1));
+  EXPECT_EQ(request, fromHex("44 02 1235 12345679 b46a6f696e ff aa"));
 }
 
 TEST_F(Coap, BacksOffFourTimesAndGivesUpAcrossTheWrapOfMillis) {
@@ -53,7 +61,7 @@ TEST_F(Coap, BacksOffFourTimesAndGivesUpAcrossTheWrapOfMillis) {
 
 TEST_F(Coap, TheFirstTimeoutIsSpreadOverHalfAgain) {
   for (const uint32_t noise : {0U, 100U, 101U, UINT32_MAX}) {
-    exchange.start(Path::Mixed, 1, 200, 0, noise);
+    exchange.start(200, 0, noise);
     EXPECT_EQ(timeouts(0), std::vector<Millis>{200 + noise % 101});
   }
 }

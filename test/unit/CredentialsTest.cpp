@@ -1,4 +1,5 @@
 #include <QEntropy/client/Credentials.h>
+#include <QEntropy/support/Cobs.h>
 #include <QEntropy/support/Crc32.h>
 #include <gtest/gtest.h>
 
@@ -20,6 +21,22 @@ Status parse(const std::string& line) {
 }  // namespace
 
 TEST(Crc32, HasTheStandardCheckValue) { EXPECT_EQ(crc32("123456789", 9), 0xCBF43926); }
+
+TEST(Cobs, EncodesInPlaceAndSplitsLongRuns) {
+  const auto encoded = [](Bytes data) {
+    const size_t size = data.size();
+    data.insert(data.begin(), cobsOverhead(size), 0xEE);
+    data.resize(encodeCobs(data.data() + cobsOverhead(size), size, data.data()));
+    return data;
+  };
+  EXPECT_EQ(encoded(fromHex("00 00")), fromHex("01 01 01"));
+  EXPECT_EQ(encoded(fromHex("11 22 00 33")), fromHex("03 11 22 02 33"));
+  EXPECT_EQ(encoded(Bytes(254, 0xFF)), Bytes(255, 0xFF));
+  Bytes longest(4 * 255, 0xFF);
+  longest.push_back(73);
+  longest.insert(longest.end(), 72, 0xFF);
+  EXPECT_EQ(encoded(Bytes(1088, 0xFF)), longest);
+}
 
 TEST(Credentials, EveryFieldIsRead) {
   Credentials credentials;
@@ -61,7 +78,7 @@ TEST(Credentials, NoneAtAll) {
 
 TEST(Status, EveryCodeHasATextOfItsOwn) {
   std::set<std::string> texts;
-  for (int code = 0; code <= Status::BadAlphabet; code++) {
+  for (int code = 0; code <= Status::KeyStorageFailed; code++) {
     EXPECT_TRUE(texts.insert(Status(static_cast<Status::Code>(code)).c_str()).second) << code;
   }
 }

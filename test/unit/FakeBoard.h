@@ -56,6 +56,11 @@ struct FakeBoard final : qentropy::detail::Board {
     bool writable = true;
   };
 
+  struct NoKeys final : qentropy::KeyStorage {
+    qentropy::Storage::Result read(uint32_t, uint8_t*) override { return qentropy::Storage::Empty; }
+    bool write(uint32_t, const uint8_t*) override { return false; }
+  };
+
   FakeBoard() {
     for (CountedMutex& each : mutexes) each.end = mutexes + GuardCount;
   }
@@ -79,12 +84,14 @@ struct FakeBoard final : qentropy::detail::Board {
 
   uint64_t chipId() override { return 1; }
   qentropy::Storage& storage() override { return flash; }
+  qentropy::KeyStorage& keyStorage() override { return keys; }
   bool storageStarted() override { return flash.started; }
   qentropy::detail::SleepState& sleepState() override { return sleep; }
   void halt(const char* reason) override { throw std::runtime_error(reason); }
 
   CountedMutex mutexes[GuardCount];
   Flash flash;
+  NoKeys keys;
   qentropy::detail::SleepState sleep = {};
   std::mt19937 dice{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): a test must repeat
   std::function<uint8_t(size_t)> chip = [this](size_t) { return dice(); };

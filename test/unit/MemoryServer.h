@@ -16,7 +16,9 @@ struct MemoryServer final : qentropy::detail::Link {
   explicit MemoryServer(FakeBoard& itsBoard) : board(itsBoard) {}
   ~MemoryServer() { hangUp(); }
 
-  Status open(const char*, uint16_t) override {
+  Status open(const char* host, uint16_t) override {
+    opened = host;
+    if (opened == "q.local" && !byName.ok()) return byName;
     if (!opening.ok()) return opening;
     hangUp();
     connections++;
@@ -36,6 +38,11 @@ struct MemoryServer final : qentropy::detail::Link {
 
   void close() override { toDevice.clear(); }
   bool down() const override { return linkDown; }
+
+  Status relocate(const char* name) override {
+    if (byName.ok()) opened = name;
+    return byName;
+  }
 
   void write(const uint8_t* data, size_t size, size_t) override {
     building.insert(building.end(), data, data + size);
@@ -109,6 +116,8 @@ struct MemoryServer final : qentropy::detail::Link {
   FakeBoard& board;
   std::function<bool(size_t number)> lose = [](size_t) { return false; };
   Status opening;
+  Status byName = Status::HostNotFound;
+  std::string opened;
   bool linkDown = false;
   uint8_t code = qentropy::detail::coap::Content;
 

@@ -17,8 +17,8 @@ int serversSeed(OS_Seed*, unsigned char* out, unsigned size) {
 
 std::string line(const std::string& path) {
   const std::string zeros(43, 'A');
-  const std::string fields =
-      "qe1;host=h;port=1;path=" + path + ";id=a;key=" + zeros + ";seed=" + zeros + ";";
+  const std::string fields = "qe1;host=h;local=q.local;port=1;path=" + path + ";id=a;key=" + zeros +
+                             ";seed=" + zeros + ";";
   char checksum[16];
   snprintf(checksum, sizeof checksum, "crc=%08x", crc32(fields.data(), fields.size()));
   return fields + checksum;
@@ -42,7 +42,7 @@ class Refills : public testing::Test {
   FakeBoard board;
   Core core{board, serversSeed};
   MemoryServer server{board};
-  Servers servers{server, core.pool, core.settings};
+  Servers servers{server, core.pool, core.settings, core.keyring};
 };
 
 }  // namespace
@@ -95,6 +95,28 @@ TEST_F(Refills, ALinkThatGoesDownEndsTheWaitAtOnce) {
   server.lose = [this](size_t number) { return server.linkDown = number == 1, true; };
   EXPECT_EQ(refill(), Status::NoNetwork);
   EXPECT_EQ(board.time, 202U);
+}
+
+TEST_F(Refills, ASilentAddressGivesWayToTheLocalNameForAsLongAsThatWorks) {
+  begin("mixed");
+  server.byName = Status::Ok;
+  server.lose = [this](size_t) { return server.opened == "h"; };
+  for (int i = 0; i < 2; i++) EXPECT_EQ(refill(), Status::Ok);
+  EXPECT_NEAR(board.time, 605, 5);  // only the first waited
+
+  server.lose = [this](size_t) { return server.opened != "h"; };
+  EXPECT_EQ(refill(), Status::NoAnswer);
+  EXPECT_EQ(refill(), Status::Ok);
+}
+
+TEST_F(Refills, ASearchThatFindsNothingCostsASlowServerNoHello) {
+  begin("mixed");
+  for (const Status result : {Status::Pending, Status::HostNotFound}) {
+    server.byName = result;
+    server.sentAt.clear();
+    server.lose = [](size_t number) { return number < 5; };
+    EXPECT_EQ(refill(), Status::Ok);
+  }
 }
 
 TEST_F(Refills, AKeptConnectionIsUsedUntilItFallsSilent) {

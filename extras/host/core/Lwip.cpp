@@ -3,27 +3,35 @@
 #include <string>
 #include <thread>
 
+#include "HostChip.h"
 #include "lwip/dns.h"
 #include "lwip/sockets.h"
 #include "lwip/tcpip.h"
 
 namespace {
 
-void lookUp(const std::string& name, dns_found_callback found, void* argument) {
-  // RFC 6761, 6.4: no query need leave the machine for these.
-  const std::string invalid = ".invalid";
-  const bool hopeless = name.size() > invalid.size() &&
-                        name.compare(name.size() - invalid.size(), invalid.size(), invalid) == 0;
+bool endsWith(const std::string& name, const std::string& end) {
+  return name.size() > end.size() && name.compare(name.size() - end.size(), end.size(), end) == 0;
+}
+
+uint32_t askResolver(const std::string& name) {
   addrinfo hints = {};
   hints.ai_family = AF_INET;
   addrinfo* list = nullptr;
-  if (hopeless || getaddrinfo(name.c_str(), nullptr, &hints, &list) != 0) {
-    found(name.c_str(), nullptr, argument);
-    return;
-  }
-  const ip_addr_t address = {{reinterpret_cast<sockaddr_in*>(list->ai_addr)->sin_addr.s_addr}};
+  if (getaddrinfo(name.c_str(), nullptr, &hints, &list) != 0) return 0;
+  const uint32_t address = reinterpret_cast<sockaddr_in*>(list->ai_addr)->sin_addr.s_addr;
   freeaddrinfo(list);
-  found(name.c_str(), &address, argument);
+  return address;
+}
+
+void lookUp(const std::string& name, dns_found_callback found, void* argument) {
+  ip_addr_t address = {};
+  if (endsWith(name, ".local")) {
+    address.ip4.addr = host::askByMulticast(name.c_str());
+  } else if (!endsWith(name, ".invalid")) {  // RFC 6761, 6.4: no query need leave the machine
+    address.ip4.addr = askResolver(name);
+  }
+  found(name.c_str(), address.ip4.addr != 0 ? &address : nullptr, argument);
 }
 
 }  // namespace

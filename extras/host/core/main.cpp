@@ -1,5 +1,6 @@
 // Boot, reset and deep sleep. A reset runs the program anew; deep sleep hands the RTC memory on.
 #include <malloc.h>
+#include <netinet/ether.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -33,7 +34,18 @@ __attribute__((constructor(101))) void restoreRtcMemory() {
 
 void randomSeed(unsigned long seed) { srandom(seed); }
 
-uint64_t EspClass::getEfuseMac() { return 0x010000000002; }
+// The first byte is the lowest, as on the chip.
+uint64_t EspClass::getEfuseMac() {
+  const char* text = getenv("QENTROPY_HOST_MAC");
+  ether_addr mac = {};
+  if (ether_aton_r(text != nullptr ? text : "02:00:00:00:00:01", &mac) == nullptr) {
+    fputs("QENTROPY_HOST_MAC must be like 02:00:00:00:00:01\n", stderr);
+    exit(2);
+  }
+  uint64_t number = 0;
+  memcpy(&number, &mac, sizeof mac);
+  return number;
+}
 
 // Counted down from a figure large enough for the host's own allocations.
 uint32_t EspClass::getFreeHeap() { return (16 << 20) - mallinfo2().uordblks; }

@@ -25,7 +25,7 @@ UdpLink& Device::link() {
 }
 
 Servers& Device::servers() {
-  static Servers only(link(), instance().pool, instance().settings);
+  static Servers only(link(), instance().pool, instance().settings, instance().keyring);
   return only;
 }
 

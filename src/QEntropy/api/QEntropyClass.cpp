@@ -24,6 +24,15 @@ Status QEntropyClass::addServer(const char* credentials) {
 Status QEntropyClass::addSource(Source& source, uint8_t bitsPerByte) {
   return core().refiller.addSource(source, bitsPerByte);
 }
+Status QEntropyClass::setAddress(const char* host, uint16_t port) {
+  return core().setAddress(host, port, Device::servers());
+}
+Status QEntropyClass::addAddress(const char* host, uint16_t port) {
+  return core().addAddress(host, port, Device::servers());
+}
+Status QEntropyClass::name(char* text, size_t capacity) {
+  return core().name(text, capacity, Device::servers());
+}
 void QEntropyClass::end() { core().end(); }
 
 bool QEntropyClass::ready() { return core().ready(); }
@@ -68,7 +77,8 @@ Status QEntropyClass::setGroup(Group group) { return core().setGroup(group); }
 Status QEntropyClass::setTimeout(uint32_t ms) { return core().setTimeout(ms); }
 Status QEntropyClass::setRetransmitTimeout(uint32_t ms) { return core().setRetransmitTimeout(ms); }
 Status QEntropyClass::setMtu(size_t bytes) { return core().setMtu(bytes); }
-void QEntropyClass::setStorage(Storage* storage) { core().reservoir.setStorage(storage); }
+void QEntropyClass::setStorage(Storage* storage) { core().setStorage(storage); }
+void QEntropyClass::setKeyStorage(KeyStorage* storage) { core().setKeyStorage(storage); }
 
 void QEntropyClass::setTransport(UDP& udp) {
   const detail::Lock lock(core().network());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "../client/KeyStorage.h"
 #include "../client/Settings.h"
 #include "../core/Statistics.h"
 #include "../pool/Source.h"
@@ -21,6 +22,12 @@ class QEntropyClass {
   Status begin();
   Status begin(const char* credentials);
   Status addServer(const char* credentials);
+  // After begin(): the first server, with the same key, is at another place. The text is copied.
+  Status setAddress(const char* host, uint16_t port);
+  // Another machine of the first server's fleet. It counts as a server.
+  Status addAddress(const char* host, uint16_t port);
+  // The name that the board got when it joined the first server. A capacity of 97 holds any.
+  Status name(char* text, size_t capacity);
   // Runs the source's start-up tests and takes 256 bits from it. Every refill then reads it too.
   Status addSource(Source& source, uint8_t bitsPerByte = 7);
   // Wipes the pool and the keys. The stored seed and the settings stay.
@@ -94,7 +101,8 @@ class QEntropyClass {
   Status setRetransmitTimeout(uint32_t ms);
   Status setMtu(size_t bytes);  // the largest UDP payload to send
   void setTransport(UDP& udp);
-  void setStorage(Storage* storage);  // before begin(); null keeps nothing in flash
+  void setStorage(Storage* storage);        // before begin(); null keeps nothing in flash
+  void setKeyStorage(KeyStorage* storage);  // for the keys from joining and rotation
 
  private:
   Status fill(void* buffer, size_t length);

@@ -19,6 +19,9 @@ class SecureUDP : public UDP {
   // Why the last begin() or endPacket() failed, or the connection ended.
   Status status() const { return channel_.status(); }
 
+  // After begin(): the same server and key, at another place.
+  Status setAddress(const char* host, uint16_t port) { return channel_.setAddress(host, port); }
+
   uint8_t begin(uint16_t /* port */) override { return channel_.open(credentials_); }
   void stop() override { channel_.close(); }
 

@@ -11,9 +11,12 @@ namespace {
 // wolfSSL may have dropped a message for want of memory.
 constexpr uint8_t MaxRepeats = 5;
 
+// After this many unanswered hellos, the server may have moved.
+constexpr uint32_t HellosBeforeSearch = 2;
+
 }  // namespace
 
-Status Connection::connect(const Server& server, Millis now) {
+Status Connection::connect(Server& server, Millis now) {
   if (!session_.active()) return startHandshake(server);
 
   bool received = false;
@@ -25,8 +28,10 @@ Status Connection::connect(const Server& server, Millis now) {
       timer_.start(settings_.retransmitMs);
     }
     connected_ = status.ok();
+    if (connected_) server.foundByName = route_ == Route::LocalName;
     if (status != Status::Pending) return status;
   }
+  if (session_.datagramsHeard() == 0) searchByName(server);
   if (!received && timer_.expired(now)) {
     if (session_.datagramsHeard() > 0 && ++repeats_ > MaxRepeats) return Status::Stalled;
     session_.retransmit();
@@ -35,8 +40,35 @@ Status Connection::connect(const Server& server, Millis now) {
   return Status::Pending;
 }
 
-Status Connection::startHandshake(const Server& server) {
-  Status status = link_.open(server.host, server.port);
+// Meanwhile the hello goes on to the old address, where the server may only have been slow.
+void Connection::searchByName(const Server& server) {
+  if (route_ == Route::Address && server.localName[0] != '\0' &&
+      timer_.expiries() >= HellosBeforeSearch) {
+    route_ = Route::Searching;
+  }
+  if (route_ != Route::Searching) return;
+  const Status status = link_.relocate(server.localName);
+  if (status == Status::Pending) return;
+  route_ = status.ok() ? Route::LocalName : Route::NothingFound;
+  if (!status.ok()) return;
+  timer_.start(settings_.retransmitMs);
+  session_.retransmit();
+}
+
+// Anyone can answer for the name, so it is used again only after a handshake there has succeeded.
+Status Connection::openLink(Server& server) {
+  if (!resolving_) route_ = server.foundByName ? Route::LocalName : Route::Address;
+  server.foundByName = false;
+  if (route_ == Route::LocalName) {
+    const Status status = link_.open(server.localName, server.port);
+    if (status != Status::HostNotFound) return status;
+    route_ = Route::NothingFound;
+  }
+  return link_.open(server.host, server.port);
+}
+
+Status Connection::startHandshake(Server& server) {
+  Status status = openLink(server);
   resolving_ = status == Status::Pending;
   if (!status.ok()) return status;
   pool_.stir();
@@ -46,7 +78,7 @@ Status Connection::startHandshake(const Server& server) {
   server_ = &server;
   repeats_ = 0;
   group_ = settings_.groupChosen ? settings_.group : server.group;
-  status = session_.start(server.peer, group_, settings_.mtu, link_);
+  status = session_.start(server.owner().peer, group_, settings_.mtu, link_);
   if (status.ok()) status = session_.handshake();
   pool_.shareWithSketch();
   timer_.start(settings_.retransmitMs);
@@ -70,7 +102,7 @@ void Connection::close() {
 }
 
 Status Connection::explainSilence() const {
-  if (resolving_) return Status::HostNotFound;
+  if (resolving_ && route_ != Route::LocalName) return Status::HostNotFound;
   return session_.datagramsHeard() > 0 ? Status::Stalled : Status::NoAnswer;
 }
 

@@ -23,7 +23,7 @@ class Connection {
       : link_(link), pool_(pool), settings_(settings) {}
 
   // Call it until it stops returning Pending. After an error, close() before trying again.
-  Status connect(const Server& server, Millis now);
+  Status connect(Server& server, Millis now);
   void close();
 
   bool connectedTo(const Server& server) const { return connected_ && server_ == &server; }
@@ -41,8 +41,13 @@ class Connection {
   void flush() { link_.flush(); }
 
  private:
-  Status startHandshake(const Server& server);
+  // Where the hello goes.
+  enum class Route : uint8_t { Address, Searching, NothingFound, LocalName };
+
+  Status startHandshake(Server& server);
   Status continueHandshake();
+  Status openLink(Server& server);
+  void searchByName(const Server& server);
 
   Link& link_;
   PoolAccess& pool_;
@@ -51,6 +56,7 @@ class Connection {
   Session session_;
   RetransmitTimer timer_;
   Group group_ = Group::MlKem512;
+  Route route_ = Route::Address;
   uint8_t repeats_ = 0;
   bool resolving_ = false;
   bool connected_ = false;

@@ -70,6 +70,7 @@ bool readField(Text name, Text value, Credentials& out) {
   }
   if (name == "group") return readGroup(value, out.group);
   if (name == "host") out.host = value;
+  if (name == "local") out.localName = value;
   if (name == "seed") out.seed = value;
   if (name == "id") out.proofs.identity = value;
   if (name == "key") out.proofs.key = value;
@@ -77,12 +78,23 @@ bool readField(Text name, Text value, Credentials& out) {
   if (name == "ca") out.proofs.ca = value;
   if (name == "cert") out.proofs.certificate = value;
   if (name == "certkey") out.proofs.certificateKey = value;
+  if (name == "kem") out.proofs.serverKey = value;
+  if (name == "invite") out.proofs.token = value;
   return true;
 }
 
 // Format 1 does not name its mode, so the fields that it has decide, here and nowhere else.
 bool readMode(Proofs& proofs) {
-  enum Field : uint8_t { Id = 1, Key = 2, Name = 4, Ca = 8, Cert = 16, CertKey = 32 };
+  enum Field : uint8_t {
+    Id = 1,
+    Key = 2,
+    Name = 4,
+    Ca = 8,
+    Cert = 16,
+    CertKey = 32,
+    Kem = 64,
+    Token = 128
+  };
   static const struct {
     Mode mode;
     uint8_t needs, excludes;
@@ -90,11 +102,14 @@ bool readMode(Proofs& proofs) {
       {Mode::Key, Id | Key, Ca},
       {Mode::Certificate, Name | Ca, Id | Cert | CertKey},
       {Mode::Mutual, Name | Ca | Cert | CertKey, Id},
+      {Mode::Kem, Kem, Id | Ca | Token},
+      {Mode::Invitation, Kem | Token, Id | Ca},
   };
   const auto flag = [](const Text& text, Field field) { return text.empty() ? 0 : int{field}; };
   const int present = flag(proofs.identity, Id) | flag(proofs.key, Key) | flag(proofs.name, Name) |
                       flag(proofs.ca, Ca) | flag(proofs.certificate, Cert) |
-                      flag(proofs.certificateKey, CertKey);
+                      flag(proofs.certificateKey, CertKey) | flag(proofs.serverKey, Kem) |
+                      flag(proofs.token, Token);
   for (const auto& shape : Shapes) {
     proofs.mode = shape.mode;
     if ((present & (shape.needs | shape.excludes)) == shape.needs) return true;

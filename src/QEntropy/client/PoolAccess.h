@@ -18,6 +18,7 @@ class PoolAccess {
   // Makes it draw as the sketch does. Fails if wolfSSL cannot start, or was built with other flags.
   virtual Status shareWithSketch() = 0;
 
+  virtual Status drawSecret(uint8_t* out, size_t size) = 0;
   virtual void deliver(Origin origin, const uint8_t* data, size_t size) = 0;
 
   // For jitter and message ids. Not secret.

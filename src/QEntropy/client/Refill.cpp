@@ -15,7 +15,7 @@ constexpr uint8_t MaxRestarts = 2;
 
 }  // namespace
 
-void Refill::start(const Server& server, uint16_t size, uint32_t timeoutMs, Pace pace, Millis now) {
+void Refill::start(Server& server, uint16_t size, uint32_t timeoutMs, Pace pace, Millis now) {
   reused_ = connection_.connectedTo(server) && requests_ < Connection::MaxMessages;
   if (!reused_) connection_.close();
   state_ = reused_ ? State::Draining : State::Connecting;
@@ -24,17 +24,23 @@ void Refill::start(const Server& server, uint16_t size, uint32_t timeoutMs, Pace
   retryAfter_ = 0;
   restarts_ = 0;
   answered_ = false;
+  newKeyWaiting_ = false;
   trouble_ = Status::Ok;
   deadline_.start(timeoutMs, pace, now);
 }
 
 Status Refill::poll(Millis now) {
   Status status = step(now);
+  if (state_ == State::Rotating) {
+    if (status == Status::Pending && !deadline_.passed(now)) return status;
+    if (!status.ok()) connection_.close();  // the next refill will be told of the key again
+    return finish(result_);
+  }
   if (!status.ok() && status != Status::Pending) status = recover(status);
   if (status == Status::Pending && deadline_.passed(now)) {
     status = trouble_.ok() ? connection_.explainSilence() : trouble_;
   }
-  return status == Status::Pending ? status : finish(status);
+  return status == Status::Pending ? status : conclude(status);
 }
 
 Status Refill::step(Millis now) {
@@ -46,34 +52,53 @@ Status Refill::step(Millis now) {
 }
 
 Status Refill::connect(Millis now) {
-  const Status status = connection_.connect(*server_, now);
+  Server& owner = server_->owner();
+  Status status;
+  if (keyring_ != nullptr && !connection_.session().active()) status = keyring_->refresh(owner);
+  if (status.ok()) status = connection_.connect(*server_, now);
   if (!status.ok()) return status;
   exchange_.reset(pool_.noise());
   requests_ = 0;
+  if (HasKem && owner.peer.mode == Mode::Invitation) {
+    return keyring_ != nullptr ? request(State::Joining) : Status::NotJoined;
+  }
+  // A refill of one round trip has no response to carry the news, so the server asks for a cookie.
+  newKeyWaiting_ = connection_.session().helloWasRetried();
   // The exporter already depends on 32 fresh bytes from the server's generator.
   handshakeUnused_ =
       path() == Path::Direct || size_ > Session::ExportSize || connection_.session().mayBeRefused();
-  return handshakeUnused_ ? request() : connection_.deliverHandshakeEntropy();
+  return handshakeUnused_ ? request(State::Requesting) : connection_.deliverHandshakeEntropy();
 }
 
 // What came since the last refill may be the server's goodbye, and it may fill the receive queue.
 Status Refill::drain() {
   const Status status = receive();
-  return status == Status::Pending ? request() : status;
+  return status == Status::Pending ? request(State::Requesting) : status;
 }
 
-Status Refill::request() {
-  state_ = State::Requesting;
+Status Refill::request(State purpose) {
+  state_ = purpose;
   requests_++;
-  exchange_.start(path(), size_, settings_.retransmitMs,
+  exchange_.start(settings_.retransmitMs,
                   reused_ ? MaxRetransmitOnOldConnection : uint32_t{coap::Exchange::MaxRetransmit},
                   pool_.noise());
   return sendRequest();
 }
 
 Status Refill::sendRequest() {
-  uint8_t message[coap::Exchange::MaxRequestSize];
-  const Status status = connection_.send(message, exchange_.request(message));
+  Secret<coap::Exchange::MaxRequestSize> message;
+  size_t size = 0;
+  if (HasKem && state_ == State::Joining) {
+    Secret<Keyring::JoinRequestSize> payload;
+    const Status status = keyring_->writeJoinRequest(server_->owner(), payload.bytes);
+    if (!status.ok()) return status;
+    size = exchange_.post(message.bytes, "join", payload.bytes, payload.size());
+  } else if (state_ == State::Rotating) {
+    size = exchange_.post(message.bytes, "key", nullptr, 0);
+  } else {
+    size = exchange_.getEntropy(message.bytes, path(), size_);
+  }
+  const Status status = connection_.send(message.bytes, size);
   return status.ok() ? Status::Pending : status;
 }
 
@@ -108,17 +133,57 @@ Status Refill::checkTimer(Millis now) {
 }
 
 Status Refill::accept(const coap::Message& response) {
+  if (HasKem && state_ == State::Joining) return acceptJoin(response);
+  return state_ == State::Rotating ? acceptNewKey(response) : acceptEntropy(response);
+}
+
+Status Refill::acceptJoin(const coap::Message& response) {
+  switch (response.code) {
+    case coap::Created: {
+      const Status status =
+          keyring_->acceptJoin(server_->owner(), response.payload, response.payloadSize);
+      return status.ok() ? reconnect() : status;
+    }
+    case coap::Unauthorized:
+      return Status::InvitationUnknown;
+    case coap::Forbidden:
+      return Status::InvitationClosed;
+    case coap::PreconditionFailed:
+      return Status::InvitationExpired;
+    case coap::Conflict:
+      return Status::InvitationUsedUp;
+    case coap::NotAcceptable:
+      return Status::UnknownDevice;
+    default:
+      return refusal(response) == Status::RateLimited ? Status::RateLimited
+                                                      : Status::RequestRefused;
+  }
+}
+
+Status Refill::acceptNewKey(const coap::Message& response) {
+  if (response.code != coap::Changed) return Status::Ok;  // a cookie has other causes too
+  const Status status =
+      keyring_->acceptNewKey(server_->owner(), response.payload, response.payloadSize);
+  connection_.close();
+  return status;
+}
+
+Status Refill::refusal(const coap::Message& response) {
+  if (response.code != coap::ServiceUnavailable && response.code != coap::TooManyRequests)
+    return Status::RequestRefused;
+  retryAfter_ = response.maxAge;
+  return response.code == coap::TooManyRequests ? Status::RateLimited : Status::Unavailable;
+}
+
+Status Refill::acceptEntropy(const coap::Message& response) {
   if (handshakeUnused_) {
     const Status status = connection_.deliverHandshakeEntropy();
     if (!status.ok()) return status;
     handshakeUnused_ = false;
   }
   answered_ = true;
-  if (response.code == coap::ServiceUnavailable || response.code == coap::TooManyRequests) {
-    retryAfter_ = response.maxAge;
-    return response.code == coap::TooManyRequests ? Status::RateLimited : Status::Unavailable;
-  }
-  if (response.code != coap::Content) return Status::RequestRefused;
+  newKeyWaiting_ = response.newKeyWaiting;
+  if (response.code != coap::Content) return refusal(response);
   if (response.payloadSize > size_) return Status::MalformedReply;
   pool_.deliver(path() == Path::Direct ? Origin::Direct : Origin::Mixed, response.payload,
                 response.payloadSize);
@@ -130,10 +195,25 @@ Status Refill::recover(Status failure) {
   const bool broken = failure == Status::ConnectionClosed || failure == Status::HandshakeFailed;
   if (failure != Status::Stalled && !(broken && restarts_++ < MaxRestarts)) return failure;
   if (!reused_) trouble_ = failure;
+  return reconnect();
+}
+
+Status Refill::reconnect() {
   connection_.close();
   state_ = State::Connecting;
   reused_ = false;
   return Status::Pending;
+}
+
+// The refill has its result. Whatever becomes of a new key does not change that.
+Status Refill::conclude(Status result) {
+  const bool rotates = newKeyWaiting_ && (result.ok() || answered_) && keyring_ != nullptr &&
+                       keyring_->canStore() && server_->owner().peer.mode == Mode::Key;
+  result_ = result;
+  if (!rotates) return finish(result);
+  if (request(State::Rotating) == Status::Pending) return Status::Pending;
+  connection_.close();
+  return result;
 }
 
 Status Refill::finish(Status result) {

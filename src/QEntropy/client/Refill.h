@@ -2,6 +2,7 @@
 
 #include "../coap/Exchange.h"
 #include "Connection.h"
+#include "Keyring.h"
 
 namespace qentropy {
 namespace detail {
@@ -9,10 +10,11 @@ namespace detail {
 // One refill from one server. All its transitions are in Refill.cpp.
 class Refill {
  public:
-  Refill(Link& link, PoolAccess& pool, const Settings& settings)
-      : connection_(link, pool, settings), pool_(pool), settings_(settings) {}
+  // Without a keyring it neither joins nor takes a new key.
+  Refill(Link& link, PoolAccess& pool, const Settings& settings, Keyring* keyring = nullptr)
+      : connection_(link, pool, settings), pool_(pool), settings_(settings), keyring_(keyring) {}
 
-  void start(const Server& server, uint16_t size, uint32_t timeoutMs, Pace pace, Millis now);
+  void start(Server& server, uint16_t size, uint32_t timeoutMs, Pace pace, Millis now);
   Status poll(Millis now);  // Pending until the refill has ended
   void disconnect() { connection_.close(); }
 
@@ -20,16 +22,28 @@ class Refill {
   uint32_t retryAfterSeconds() const { return retryAfter_; }  // from a refusal; otherwise zero
 
  private:
-  enum class State : uint8_t { Connecting, Draining, Requesting };
+  enum class State : uint8_t {
+    Connecting,
+    Draining,    // a kept connection, of what came since the last refill
+    Joining,     // then Connecting again, with the key
+    Requesting,  // entropy
+    Rotating,    // the refill has its result, and asks for the new key that is waiting
+  };
 
   Status step(Millis now);
   Status connect(Millis now);
   Status drain();
-  Status request();
+  Status request(State purpose);
   Status sendRequest();
   Status receive();
   Status checkTimer(Millis now);
   Status accept(const coap::Message& response);
+  Status acceptEntropy(const coap::Message& response);
+  Status acceptJoin(const coap::Message& response);
+  Status acceptNewKey(const coap::Message& response);
+  Status refusal(const coap::Message& response);
+  Status conclude(Status result);
+  Status reconnect();
   Status recover(Status failure);
   Status finish(Status result);
   Path path() const { return settings_.directOnly ? Path::Direct : server_->path; }
@@ -38,7 +52,8 @@ class Refill {
   coap::Exchange exchange_;
   PoolAccess& pool_;
   const Settings& settings_;
-  const Server* server_ = nullptr;
+  Keyring* keyring_;
+  Server* server_ = nullptr;
   Deadline deadline_;
   uint32_t requests_ = 0;  // on this connection
   uint32_t retryAfter_ = 0;
@@ -48,6 +63,8 @@ class Refill {
   bool reused_ = false;           // the connection is from an earlier refill
   bool handshakeUnused_ = false;  // its entropy has not gone to the pool yet
   bool answered_ = false;
+  bool newKeyWaiting_ = false;
+  Status result_;   // while Rotating
   Status trouble_;  // what to report, should time run out
 };
 

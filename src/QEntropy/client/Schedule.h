@@ -40,7 +40,8 @@ class Schedule {
   void succeeded(Millis now, uint64_t drawn, uint32_t noise);
   void failed(Millis now, uint32_t retryAfterSeconds, uint32_t noise);
   void owe() { progress_.settled = false; }  // the next refill is due once any back-off is over
-  void restart();                            // it is due at once
+  void forgive() { progress_.notBefore = backoffMs_ = 0; }
+  void restart();  // it is due at once
 
  private:
   bool elapsed(Millis now, uint32_t periodMs) const;

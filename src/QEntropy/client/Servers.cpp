@@ -10,6 +10,19 @@ Status Servers::add(const Credentials& credentials) {
   return status;
 }
 
+Status Servers::addAddress(const char* host, uint16_t port) {
+  if (count_ == 0) return Status::NoServer;
+  if (count_ == MaxCount) return Status::TooManyServers;
+  Server& added = servers_[count_];
+  added.fleet = first();
+  added.localName[0] = '\0';
+  added.path = first()->path;
+  added.group = first()->group;
+  const Status status = added.setAddress(host, port);
+  if (status.ok()) count_++;
+  return status;
+}
+
 void Servers::clear() {
   stop();
   while (count_ > 0) servers_[--count_].peer.clear();

@@ -11,10 +11,13 @@ class Servers final : public Remote {
  public:
   static constexpr uint8_t MaxCount = 4;
 
-  Servers(Link& link, PoolAccess& pool, const Settings& settings)
-      : refill_(link, pool, settings), settings_(settings) {}
+  Servers(Link& link, PoolAccess& pool, const Settings& settings, Keyring& keyring)
+      : refill_(link, pool, settings, &keyring), settings_(settings) {}
 
   Status add(const Credentials& credentials);
+  Server* first() { return count_ > 0 ? &servers_[0] : nullptr; }
+  Status addAddress(const char* host,
+                    uint16_t port);  // of another machine of the first one's fleet
 
   void start(uint16_t size, Pace pace, Millis now) override;
   Status poll(Millis now) override;

@@ -19,10 +19,7 @@ void Exchange::reset(uint32_t noise) {
   id_ = static_cast<uint16_t>(noise >> 16);
 }
 
-void Exchange::start(Path path, uint16_t size, uint32_t ackTimeoutMs, uint32_t maxRetransmit,
-                     uint32_t noise) {
-  path_ = path;
-  size_ = size;
+void Exchange::start(uint32_t ackTimeoutMs, uint32_t maxRetransmit, uint32_t noise) {
   maxRetransmit_ = maxRetransmit;
   id_++;
   token_++;
@@ -30,20 +27,35 @@ void Exchange::start(Path path, uint16_t size, uint32_t ackTimeoutMs, uint32_t m
   timer_.start(ackTimeoutMs + noise % (ackTimeoutMs / 2 + 1));
 }
 
-size_t Exchange::request(uint8_t out[MaxRequestSize]) const {
+Writer Exchange::beginRequest(uint8_t out[MaxRequestSize], Code method, const char* path) const {
+  Writer writer(out, MaxRequestSize);
+  pushHeader(writer, Type::Confirmable, method, id_, TokenSize);
+  writer.pushNumber(token_, TokenSize);
+  pushShortOption(writer, UriPath, path, strlen(path));
+  return writer;
+}
+
+size_t Exchange::post(uint8_t out[MaxRequestSize], const char* path, const uint8_t* payload,
+                      size_t size) const {
+  Writer writer = beginRequest(out, Post, path);
+  if (size > 0) {
+    writer.pushNumber(PayloadMarker, 1);
+    writer.push(payload, size);
+  }
+  return writer.size();
+}
+
+size_t Exchange::getEntropy(uint8_t out[MaxRequestSize], Path path, uint16_t size) const {
   char query[sizeof "n=65535"];
   char* const end = query + sizeof query;
   char* start = end;
-  for (unsigned rest = size_; rest > 0; rest /= 10) *--start = static_cast<char>('0' + rest % 10);
+  for (unsigned rest = size; rest > 0; rest /= 10) *--start = static_cast<char>('0' + rest % 10);
   *--start = '=';
   *--start = 'n';
 
-  const char* path = path_ == Path::Direct ? "direct" : "mixed";
-  Writer writer(out, MaxRequestSize);
-  pushHeader(writer, Type::Confirmable, Get, id_, TokenSize);
-  writer.pushNumber(token_, TokenSize);
-  pushShortOption(writer, UriPath, "entropy", strlen("entropy"));
-  pushShortOption(writer, 0, path, strlen(path));
+  const char* name = path == Path::Direct ? "direct" : "mixed";
+  Writer writer = beginRequest(out, Get, "entropy");
+  pushShortOption(writer, 0, name, strlen(name));
   pushShortOption(writer, UriQuery - UriPath, start, end - start);
   return writer.size();
 }

@@ -7,7 +7,6 @@ namespace {
 
 constexpr uint32_t Version = 1;
 constexpr size_t MaxTokenSize = 8;
-constexpr uint32_t PayloadMarker = 0xFF;
 
 // Section 3.1: a nibble of 13 or 14 announces one or two more bytes; 15 is reserved.
 bool pullExtended(Reader& reader, uint32_t& value) {
@@ -36,6 +35,7 @@ bool pullOptionsAndPayload(Reader& reader, Message& message) {
     if (number > UINT16_MAX) return false;
     // The first block of a reply (RFC 7959) is just a short reply.
     if (number & 1 && number != Block2) message.hasCriticalOption = true;
+    if (number == NewKeyWaiting) message.newKeyWaiting = true;
     // An elective option that is too long, or repeated, is ignored (sections 5.4.3 and 5.4.5).
     if (number == MaxAge && delta > 0 && length <= 4) {
       message.maxAge = reader.pullNumber(length);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "../client/KeyStorage.h"
 #include "../client/Schedule.h"
 #include "../pool/SeedStore.h"
 #include "../support/Mutex.h"
@@ -38,9 +39,10 @@ class Board {
   virtual bool radioOn() = 0;
   virtual bool radioLastHeardOn() = 0;
   virtual void trng(void* out, size_t size) = 0;
-  virtual uint64_t chipId() = 0;  // differs between chips, and is no secret
+  virtual uint64_t chipId() = 0;  // its MAC address, with the first byte lowest
 
   virtual Storage& storage() = 0;
+  virtual KeyStorage& keyStorage() = 0;
   virtual bool storageStarted() = 0;  // not yet in a global constructor
   virtual SleepState& sleepState() = 0;
 

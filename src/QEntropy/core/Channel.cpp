@@ -30,6 +30,13 @@ void Channel::close() {
   status_ = Status::NotStarted;
 }
 
+Status Channel::setAddress(const char* host, uint16_t port) {
+  const Lock lock(core_.network());
+  if (server_.peer.context == nullptr) return Status::NotStarted;
+  connection_.close();
+  return server_.setAddress(host, port);
+}
+
 bool Channel::beginPacket() {
   outSize_ = 0;
   overflowed_ = false;
@@ -75,7 +82,9 @@ Status Channel::connect() {
   deadline.start(core_.settings.timeoutMs, Pace::Blocking, core_.board.now());
   core_.reservoir.catchUp();
   Status status = core_.reservoir.readiness();
+  if (status.ok()) status = core_.keyring.refresh(server_);
   if (!status.ok()) return status;
+  if (server_.peer.mode == Mode::Invitation) return Status::NotJoined;
   while ((status = pollConnect(core_.board.now())) == Status::Pending) {
     if (deadline.passed(core_.board.now())) {
       status = connection_.explainSilence();

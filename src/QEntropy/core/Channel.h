@@ -15,6 +15,7 @@ class Channel {
 
   bool open(const char* credentials);
   void close();
+  Status setAddress(const char* host, uint16_t port);
   Status status() const { return status_; }
   uint16_t port() const { return server_.port; }
 

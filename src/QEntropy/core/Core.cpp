@@ -46,6 +46,30 @@ Status Core::add(const Credentials& credentials, Servers& servers) {
   return status;
 }
 
+Status Core::setAddress(const char* host, uint16_t port, Servers& servers) {
+  const Lock lock(network());
+  if (servers.first() == nullptr) return Status::NoServer;
+  const Status status = servers.first()->setAddress(host, port);
+  if (status.ok()) {
+    servers.stop();
+    refiller.forgiveFailures();
+  }
+  return status;
+}
+
+Status Core::addAddress(const char* host, uint16_t port, Servers& servers) {
+  const Lock lock(network());
+  return servers.addAddress(host, port);
+}
+
+Status Core::name(char* out, size_t capacity, Servers& servers) {
+  if (out == nullptr || capacity == 0) return Status::BadArgument;
+  out[0] = '\0';
+  const Lock lock(network());
+  return servers.first() == nullptr ? Status::NoServer
+                                    : keyring.name(*servers.first(), out, capacity);
+}
+
 void Core::end() {
   const Lock lock(network());
   refiller.dropServers(Status::NoServer);
@@ -64,6 +88,17 @@ Status Core::addEntropy(const void* data, size_t size, uint32_t bits) {
   const Status status = reservoir.add(Origin::Sketch, data, size, bits);
   if (bits > 0) reservoir.catchUp();  // so that the seeds get it, even if nothing is drawn
   return status;
+}
+
+void Core::setStorage(Storage* storage) {
+  if (storage == nullptr) setKeyStorage(nullptr);
+  reservoir.setStorage(storage);
+}
+
+void Core::setKeyStorage(KeyStorage* storage) {
+  const Lock lock(network());
+  refiller.disconnect();
+  keyring.setStorage(storage);
 }
 
 void Core::requireDirect(uint32_t maxAgeMs) {

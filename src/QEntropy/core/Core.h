@@ -15,18 +15,24 @@ class Core {
       : board(itsBoard),
         reservoir(board),
         pool(board, reservoir, sketchSeed),
+        keyring(&board.keyStorage(), pool, board.chipId()),
         refiller(board, reservoir, pool, settings),
         values(board, reservoir) {}
 
-  // `servers` must be the same in every call, and made with this core's pool and settings.
+  // `servers` must be the same in every call, and made with this core's pool, settings and keyring.
   Status begin();
   Status begin(const char* credentials, Servers& servers);
   Status addServer(const char* credentials, Servers& servers);
+  Status setAddress(const char* host, uint16_t port, Servers& servers);
+  Status addAddress(const char* host, uint16_t port, Servers& servers);
+  Status name(char* out, size_t capacity, Servers& servers);
   void end();
 
   bool ready();
   Status addEntropy(const void* data, size_t size, uint32_t bits);
 
+  void setStorage(Storage* storage);
+  void setKeyStorage(KeyStorage* storage);
   void requireDirect(uint32_t maxAgeMs);
   void setServerPolicy(ServerPolicy policy) { change(&Settings::serverPolicy, policy); }
   void keepConnection(bool keep) { change(&Settings::keepConnection, keep); }
@@ -41,6 +47,7 @@ class Core {
   Settings settings;  // under the network's lock
   Reservoir reservoir;
   HandshakePool pool;
+  Keyring keyring;  // under the network's lock
   Refiller refiller;
   Values values;
 

@@ -22,6 +22,9 @@ class HandshakePool final : public PoolAccess {
   void stir() override { reservoir_.stir(); }
   Status beginHandshakeSeed() override;
   Status shareWithSketch() override { return share(sketchSeed_); }
+  Status drawSecret(uint8_t* out, size_t size) override {
+    return reservoir_.drawForHandshake(out, size);
+  }
   void deliver(Origin origin, const uint8_t* data, size_t size) override;
   uint32_t noise() override;
 

@@ -64,6 +64,11 @@ void Refiller::restartSchedule() {
   schedule_.restart();
 }
 
+void Refiller::forgiveFailures() {
+  const Lock lock(mutex_);
+  schedule_.forgive();
+}
+
 bool Refiller::due() {
   const Lock lock(mutex_);
   return reservoir_.started() && schedule_.due(scheduleTime(), reservoir_.drawnBytes());

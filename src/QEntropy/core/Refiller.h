@@ -23,6 +23,7 @@ class Refiller {
   Status setPolicy(uint32_t intervalMs, uint32_t bytesDrawn, size_t size);
   void requireDirect(uint32_t maxAgeMs);
   void restartSchedule();
+  void forgiveFailures();  // ends any back-off
   void onRefill(Reports::Handler handler) { reports_.setHandler(handler); }
 
   bool due();

@@ -9,7 +9,7 @@ namespace detail {
 
 Status loadServerCertificate(Peer&, const Proofs&) { return Status::NotInThisBuild; }
 Status loadBothCertificates(Peer&, const Proofs&) { return Status::NotInThisBuild; }
-bool expectName(WOLFSSL*, const Peer&, Status&) { return false; }
+bool expectName(WOLFSSL*, Handshake&) { return false; }
 
 }  // namespace detail
 }  // namespace qentropy
@@ -112,9 +112,9 @@ Status loadBothCertificates(Peer& peer, const Proofs& proofs) {
   return status.ok() ? loadOwnCertificate(peer.context, proofs) : status;
 }
 
-bool expectName(WOLFSSL* ssl, const Peer& peer, Status& verdict) {
-  wolfSSL_SetCertCbCtx(ssl, &verdict);
-  return wolfSSL_check_domain_name(ssl, peer.name) == WOLFSSL_SUCCESS;
+bool expectName(WOLFSSL* ssl, Handshake& handshake) {
+  wolfSSL_SetCertCbCtx(ssl, &handshake.verdict);
+  return wolfSSL_check_domain_name(ssl, handshake.peer->name) == WOLFSSL_SUCCESS;
 }
 
 }  // namespace detail

@@ -9,8 +9,8 @@ namespace detail {
 Status loadServerCertificate(Peer& peer, const Proofs& proofs);
 Status loadBothCertificates(Peer& peer, const Proofs& proofs);
 
-// Demands the peer's name of the server. If the handshake fails on a date, `verdict` says so.
-bool expectName(WOLFSSL* ssl, const Peer& peer, Status& verdict);
+// Demands the peer's name of the server. If the handshake fails on a date, its verdict says so.
+bool expectName(WOLFSSL* ssl, Handshake& handshake);
 
 }  // namespace detail
 }  // namespace qentropy

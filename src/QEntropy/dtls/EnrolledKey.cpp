@@ -8,7 +8,7 @@ namespace {
 
 unsigned onKeyNeeded(WOLFSSL* ssl, const char*, char* identity, unsigned identitySize,
                      unsigned char* key, unsigned keySize, const char** suite) {
-  const Peer& peer = *static_cast<const Peer*>(wolfSSL_get_psk_callback_ctx(ssl));
+  const Peer& peer = *static_cast<Handshake*>(wolfSSL_get_psk_callback_ctx(ssl))->peer;
   *suite = CipherSuite;
   if (identitySize < sizeof peer.identity || keySize < sizeof peer.key) return 0;
   memcpy(identity, peer.identity, sizeof peer.identity);
@@ -24,8 +24,8 @@ Status loadEnrolledKey(Peer& peer, const Proofs& proofs) {
   return copied ? Status::Ok : Status::CredentialsMalformed;
 }
 
-bool offerEnrolledKey(WOLFSSL* ssl, const Peer& peer, Status&) {
-  wolfSSL_set_psk_callback_ctx(ssl, const_cast<Peer*>(&peer));
+bool offerEnrolledKey(WOLFSSL* ssl, Handshake& handshake) {
+  wolfSSL_set_psk_callback_ctx(ssl, &handshake);
   wolfSSL_set_psk_client_tls13_callback(ssl, onKeyNeeded);
   return true;
 }

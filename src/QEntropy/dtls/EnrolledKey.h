@@ -7,7 +7,7 @@ namespace qentropy {
 namespace detail {
 
 Status loadEnrolledKey(Peer& peer, const Proofs& proofs);
-bool offerEnrolledKey(WOLFSSL* ssl, const Peer& peer, Status& verdict);
+bool offerEnrolledKey(WOLFSSL* ssl, Handshake& handshake);
 
 }  // namespace detail
 }  // namespace qentropy

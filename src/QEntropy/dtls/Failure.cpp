@@ -6,7 +6,7 @@ namespace qentropy {
 namespace detail {
 namespace {
 
-Status explainAlert(int alert, bool preSharedKey) {
+Status explainAlert(int alert, const ModeRules& rules) {
   switch (alert) {
     case close_notify:
       return Status::ConnectionClosed;
@@ -14,7 +14,7 @@ Status explainAlert(int alert, bool preSharedKey) {
       return Status::UnknownDevice;
     case decrypt_error:
     case illegal_parameter:
-      return preSharedKey ? Status::WrongKey : Status::HandshakeFailed;
+      return rules.mismatch;
     case access_denied:
       return Status::RateLimited;
     case certificate_required:
@@ -36,7 +36,7 @@ Status explainAlert(int alert, bool preSharedKey) {
 
 }  // namespace
 
-Status explain(WOLFSSL* ssl, int result, bool preSharedKey) {
+Status explain(WOLFSSL* ssl, int result, const ModeRules& rules) {
   switch (wolfSSL_get_error(ssl, result)) {
     case WOLFSSL_ERROR_WANT_READ:
     case APP_DATA_READY:
@@ -49,7 +49,7 @@ Status explain(WOLFSSL* ssl, int result, bool preSharedKey) {
     case ASN_NO_SIGNER_E:
     case ASN_SELF_SIGNED_E:
     case ASN_SIG_CONFIRM_E:
-      return preSharedKey ? Status::UnknownDevice : Status::WrongCa;
+      return rules.preSharedKey ? Status::UnknownDevice : Status::WrongCa;
     case DTLS_SIZE_ERROR:
       return Status::MtuTooSmall;
     case DOMAIN_NAME_MISMATCH:
@@ -57,7 +57,7 @@ Status explain(WOLFSSL* ssl, int result, bool preSharedKey) {
     case FATAL_ERROR: {
       WOLFSSL_ALERT_HISTORY alerts;
       wolfSSL_get_alert_history(ssl, &alerts);
-      return explainAlert(alerts.last_rx.code, preSharedKey);
+      return explainAlert(alerts.last_rx.code, rules);
     }
     default:
       return Status::HandshakeFailed;

@@ -16,6 +16,9 @@ class Link {
   virtual void close() = 0;
   // Whether the board is known to have lost its network.
   virtual bool down() const { return false; }
+  // Looks the name up, and sends to its address from then on. Pending until the answer is in; Ok
+  // only if the address is another one.
+  virtual Status relocate(const char* /* name */) { return Status::HostNotFound; }
 
   // Adds records to the datagram being built, or starts another if it would outgrow the MTU.
   virtual void write(const uint8_t* data, size_t size, size_t mtu) = 0;

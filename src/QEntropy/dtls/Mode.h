@@ -13,7 +13,15 @@ enum class Mode : uint8_t {
   Key,          // both, by the device's enrolled key
   Certificate,  // the server, by a certificate; the device stays anonymous
   Mutual,       // both, by certificates
+  Kem,          // the server, by its ML-KEM key; the device stays anonymous
+  Invitation,   // as Kem, but only to join. The peer's mode is Key from then on
 };
+
+#ifdef QENTROPY_KEM
+constexpr bool HasKem = true;
+#else
+constexpr bool HasKem = false;
+#endif
 
 // A mode and its fields, as text from a credentials line.
 struct Proofs {
@@ -24,6 +32,8 @@ struct Proofs {
   Text ca;
   Text certificate;
   Text certificateKey;
+  Text serverKey;
+  Text token;
 };
 
 }  // namespace detail

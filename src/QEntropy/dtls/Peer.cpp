@@ -31,7 +31,16 @@ Status Peer::load(const Proofs& proofs) {
 
 void Peer::clear() {
   if (context != nullptr) wolfSSL_CTX_free(context);
+  XFREE(serverKey, nullptr, 0);
   wipe(this, sizeof *this);
+}
+
+void Peer::takeKey(const char newIdentity[IdentitySize], const uint8_t newKey[KeySize]) {
+  mode = Mode::Key;
+  memcpy(identity, newIdentity, IdentitySize);
+  memcpy(key, newKey, KeySize);
+  XFREE(serverKey, nullptr, 0);
+  serverKey = nullptr;
 }
 
 }  // namespace detail

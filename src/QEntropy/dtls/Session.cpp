@@ -2,7 +2,6 @@
 
 #include "../support/Wipe.h"
 #include "Failure.h"
-#include "ModeRules.h"
 #include "Records.h"
 #include "Wolfssl.h"
 
@@ -16,9 +15,10 @@ const char ExporterLabel[] = "EXPERIMENTAL QEntropy refill";  // RFC 5705, 4: ne
 
 Status Session::start(const Peer& peer, Group group, uint16_t mtu, Link& link) {
   close();
-  peer_ = &peer;
+  rules_ = &rulesOf(peer.mode);
+  handshake_.peer = &peer;
   group_ = group;
-  mtu_ = mtu;
+  handshake_.mtu = mtu;
   link_ = &link;
   ssl_ = wolfSSL_new(peer.context);
   return ssl_ == nullptr ? Status::OutOfMemory : configure();
@@ -30,12 +30,12 @@ Status Session::configure() {
   wolfSSL_SetIOWriteCtx(ssl_, this);
   wolfSSL_SetIOReadCtx(ssl_, this);
   wolfSSL_dtls_set_using_nonblock(ssl_, 1);
-  wolfSSL_dtls_set_mtu(ssl_, mtu_);
+  wolfSSL_dtls_set_mtu(ssl_, handshake_.mtu);
   // The timers are ours. wolfSSL still doubles its own, and gives up when that reaches its limit.
   wolfSSL_dtls_set_timeout_max(ssl_, 1 << 30);
   wolfSSL_KeepArrays(ssl_);  // for the exporter
 
-  if (!rulesOf(peer_->mode).prepare(ssl_, *peer_, verdict_)) return Status::OutOfMemory;
+  if (!rules_->prepare(ssl_, handshake_)) return Status::OutOfMemory;
 
   int group = static_cast<int>(group_);
   int result = wolfSSL_set_groups(ssl_, &group, 1);
@@ -62,7 +62,7 @@ Status Session::handshake() {
     if (status != Status::Pending) return status;
   }
   if (!finishedSent(ssl_)) return Status::Pending;
-  return negotiatedAsAsked(ssl_, static_cast<uint16_t>(group_), rulesOf(peer_->mode).preSharedKey)
+  return negotiatedAsAsked(ssl_, static_cast<uint16_t>(group_), rules_->preSharedKey)
              ? Status::Ok
              : Status::NoCommonGroup;
 }
@@ -77,6 +77,8 @@ void Session::retransmit() {
 bool Session::hasUnreadInput() const { return inputLeft(ssl_); }
 
 bool Session::acknowledged() const { return wolfSSL_is_init_finished(ssl_) != 0; }
+
+bool Session::helloWasRetried() const { return retryRequested(ssl_); }
 
 bool Session::mayBeRefused() const { return certificateRequested(ssl_) && !acknowledged(); }
 
@@ -109,13 +111,13 @@ Status Session::read(uint8_t* out, size_t capacity, size_t& size) {
 }
 
 Status Session::failure(int result) const {
-  return verdict_.ok() ? explain(ssl_, result, rulesOf(peer_->mode).preSharedKey) : verdict_;
+  return handshake_.verdict.ok() ? explain(ssl_, result, *rules_) : handshake_.verdict;
 }
 
 int Session::onSend(WOLFSSL*, char* data, int size, void* self) {
   Session& session = *static_cast<Session*>(self);
   session.wrote_ = true;
-  session.link_->write(reinterpret_cast<const uint8_t*>(data), size, session.mtu_);
+  session.link_->write(reinterpret_cast<const uint8_t*>(data), size, session.handshake_.mtu);
   return size;
 }
 

@@ -2,9 +2,7 @@
 
 #include "Group.h"
 #include "Link.h"
-#include "Peer.h"
-
-struct WOLFSSL;
+#include "ModeRules.h"
 
 namespace qentropy {
 namespace detail {
@@ -26,6 +24,7 @@ class Session {
   uint32_t datagramsHeard() const { return heard_; }
   bool hasUnreadInput() const;
   bool acknowledged() const;  // the server has taken our Finished
+  bool helloWasRetried() const;
   bool mayBeRefused() const;  // the server has yet to judge our certificate, or our lack of one
 
   // For after handshake() has returned Ok.
@@ -40,11 +39,10 @@ class Session {
   Status failure(int result) const;
 
   WOLFSSL* ssl_ = nullptr;
-  const Peer* peer_ = nullptr;
+  const ModeRules* rules_ = nullptr;
+  Handshake handshake_;
   Link* link_ = nullptr;
   Group group_ = Group::MlKem512;
-  uint16_t mtu_ = 0;
-  Status verdict_;  // a cause that one of our callbacks knows better than wolfSSL does
   uint32_t heard_ = 0;
   bool wrote_ = false;
 };

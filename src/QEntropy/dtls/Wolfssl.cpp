@@ -77,6 +77,8 @@ bool certificateRequested(const WOLFSSL* ssl) {
   return ssl->msgsReceived.got_certificate_request != 0;
 }
 
+bool retryRequested(const WOLFSSL* ssl) { return ssl->msgsReceived.got_hello_retry_request != 0; }
+
 bool inputLeft(const WOLFSSL* ssl) {
   return ssl->buffers.clearOutputBuffer.length > 0 ||
          ssl->buffers.inputBuffer.idx < ssl->buffers.inputBuffer.length;

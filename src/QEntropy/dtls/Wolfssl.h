@@ -42,6 +42,9 @@ bool negotiatedAsAsked(const WOLFSSL* ssl, uint16_t group, bool preSharedKey);
 // Whether the server asked for a certificate. It may then refuse us after our Finished.
 bool certificateRequested(const WOLFSSL* ssl);
 
+// Whether the server answered our first hello with a HelloRetryRequest.
+bool retryRequested(const WOLFSSL* ssl);
+
 // Whether the last datagram has records that wolfSSL has not yet given us.
 bool inputLeft(const WOLFSSL* ssl);
 

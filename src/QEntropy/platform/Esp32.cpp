@@ -85,7 +85,8 @@ class Esp32 final : public Board {
   uint64_t chipId() override { return ESP.getEfuseMac(); }
 
   Storage& storage() override { return storage_; }
-  bool storageStarted() override { return NvsStorage::started(); }
+  KeyStorage& keyStorage() override { return keyStorage_; }
+  bool storageStarted() override { return nvsStarted(); }
   SleepState& sleepState() override { return rtcMemory; }
 
   void halt(const char* reason) override {
@@ -99,6 +100,7 @@ class Esp32 final : public Board {
  private:
   FreeRtosMutex mutexes_[GuardCount];
   NvsStorage storage_;
+  NvsKeyStorage keyStorage_;
   Millis bootTime_ = 0;
   bool bootTimeKnown_ = false;
 };

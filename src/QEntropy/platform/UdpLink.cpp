@@ -32,12 +32,13 @@ Status UdpLink::openOwnSocket(const char* host, bool numeric) {
   if (!networkUp()) return Status::NoNetwork;
   if (!numeric) {
     if (strchr(host, ':') != nullptr) return Status::NoNetwork;  // IPv6 on core 2.x
-    uint32_t address = 0;
-    const Status status = resolve(host, resolving_, address);
-    resolving_ = status == Status::Pending;
+    const Status status = lookUp(host, address_);
     if (!status.ok()) return status;
-    address_ = IPAddress(address);
   }
+  return bind();
+}
+
+Status UdpLink::bind() {
 #if ESP_ARDUINO_VERSION_MAJOR >= 3
   const IPAddress any(address_.type());
 #else
@@ -46,6 +47,24 @@ Status UdpLink::openOwnSocket(const char* host, bool numeric) {
   if (own_.begin(any, 0)) return Status::Ok;
   own_.stop();  // a failed begin() can keep its buffer
   return Status::OutOfMemory;
+}
+
+Status UdpLink::lookUp(const char* name, IPAddress& address) {
+  uint32_t found = 0;
+  const Status status = resolve(name, resolving_, found);
+  resolving_ = status == Status::Pending;
+  if (status.ok()) address = IPAddress(found);
+  return status;
+}
+
+// A transport of the sketch's would block, and may have no mDNS.
+Status UdpLink::relocate(const char* name) {
+  if (udp_ != &own_) return Status::HostNotFound;
+  const IPAddress before = address_;
+  const Status status = lookUp(name, address_);
+  if (!status.ok()) return status;
+  if (address_ == before) return Status::HostNotFound;
+  return bind();  // the old address may have been IPv6
 }
 
 void UdpLink::close() {

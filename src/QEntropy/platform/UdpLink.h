@@ -17,6 +17,7 @@ class UdpLink final : public Link {
   Status open(const char* host, uint16_t port) override;
   void close() override;
   bool down() const override;
+  Status relocate(const char* name) override;
   void write(const uint8_t* data, size_t size, size_t mtu) override;
   void flush() override;
   bool next() override;
@@ -24,6 +25,8 @@ class UdpLink final : public Link {
 
  private:
   Status openOwnSocket(const char* host, bool numeric);
+  Status lookUp(const char* name, IPAddress& address);
+  Status bind();
   void discard();
 
   WiFiUDP own_;

@@ -36,6 +36,9 @@ struct WatchedPool final : PoolAccess {
   void stir() override { real.stir(); }
   qentropy::Status beginHandshakeSeed() override { return real.beginHandshakeSeed(); }
   qentropy::Status shareWithSketch() override { return real.shareWithSketch(); }
+  qentropy::Status drawSecret(uint8_t* out, size_t size) override {
+    return real.drawSecret(out, size);
+  }
   uint32_t noise() override { return real.noise(); }
 
   void deliver(Origin origin, const uint8_t* data, size_t size) override {

@@ -34,3 +34,10 @@ def build_options(profile: str, existing: str = "") -> str:
     ours = [flag for flag in _flags(_TABLE["profiles"][profile]) if _name(flag) not in taken]
     lines = textwrap.wrap(" ".join(ours), 100, break_on_hyphens=False, break_long_words=False)
     return "\n".join([_FIRST, *lines, _LAST, *([theirs] if theirs else [])]) + "\n"
+
+
+def example_profile(text: str) -> str:
+    """The profile of an example's build_opt.h, even if its flags are out of date."""
+    if "-DQENTROPY_KEM" not in text:
+        return "default"
+    return "every_mode" if "-DQENTROPY_MUTUAL" in text else "kem"

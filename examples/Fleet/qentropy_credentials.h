@@ -1,0 +1,4 @@
+// `qeaas enroll NAME --sketch DIR` replaces this file.
+#pragma once
+
+#define QENTROPY_CREDENTIALS "placeholder"
