@@ -96,6 +96,26 @@ def test_a_line_has_the_local_name_if_the_server_announces_it(state, announces):
     assert {line.local for line in lines} == {"qeaas-dbc9343d2fa2.local" if announces else None}
 
 
+@pytest.mark.parametrize("setting", ["", "mdns = false", 'bind = "127.0.0.1"'])
+def test_before_the_first_start_the_settings_say_whether_it_will(state, tmp_path, setting):
+    (config := tmp_path / "qeaas.toml").write_text(setting)
+    line = invite(state, "--config", config, "--host", "192.0.2.1")
+    assert bool(line.local) == (setting == "")
+
+
+@pytest.mark.parametrize("command", [KEM, ("invite", "batch", "--host", "127.0.0.1")])
+@pytest.mark.parametrize("group", ["ML-KEM-512", "X25519MLKEM768"])
+def test_a_sketch_gets_the_line_and_the_flags_for_it(state, tmp_path, command, group):
+    flags = ("--state", state, "--sketch", tmp_path, "--group", group)
+    assert succeeds(*command, *flags) == ""
+    header = (tmp_path / "qentropy_credentials.h").read_text()
+    assert Credentials.decode(header.split('"')[1]).kem == public_key(state)
+    options = (tmp_path / "build_opt.h").read_text().split()
+    assert "-DQENTROPY_KEM" in options
+    assert ("-DHAVE_CURVE25519" in options) == (group == "X25519MLKEM768")
+    assert "--small" in fails(*command, *flags, "--force", "--small")
+
+
 @pytest.mark.parametrize(
     "fields",
     [

@@ -1,7 +1,6 @@
 """What `enroll` and `invite` share: where a credentials line points, and where it is written."""
 
 import argparse
-import ipaddress
 import sys
 from functools import partial
 
@@ -48,7 +47,7 @@ def enroller_for(args: argparse.Namespace, settings: Settings, state: State) -> 
     path = args.path or ("direct" if served.has_hardware else "mixed")
     announces = served.announces
     if state.last_served() is None:
-        announces = not (_is_loopback(host) or ipaddress.ip_address(served.bind).is_loopback)
+        announces = settings.announces and not _is_loopback(host)
     local = state.local_name if announces else None
     return Enroller(state.ca, host, args.port or served.coaps_port, path, args.group, local)
 

@@ -7,7 +7,7 @@ from operator import attrgetter
 from pathlib import Path
 
 from qeaas.state.database import Database, make_empty
-from qeaas.state.model import Activity, Event, Rotation, StateError
+from qeaas.state.model import Activity, Event, StateError, Succession
 
 ACTIVITY_FILE = "activity.db"
 MOST_EVENTS = 100_000
@@ -89,16 +89,16 @@ def add_events(path: Path, events: Iterable[Event]) -> None:
         db.run(f"DELETE FROM events WHERE at <= ({oldest})", [MOST_EVENTS])
 
 
-def add_rotations(path: Path, rotations: Iterable[Rotation]) -> None:
+def add_rotations(path: Path, rotations: Iterable[Succession]) -> None:
     with _writing(path) as db:
         db.run_each(_ADD_ROTATION, rotations)
 
 
-def read_rotations(path: Path) -> list[Rotation]:
+def read_rotations(path: Path) -> list[Succession]:
     if not _is_filled(path):
         return []
     with closing(Database(path, cure=_CURE)) as db:
-        return [Rotation(*row) for row in db.run("SELECT * FROM rotations")]
+        return [Succession(*row) for row in db.run("SELECT * FROM rotations")]
 
 
 def merge_activity(path: Path, backup: Path) -> None:

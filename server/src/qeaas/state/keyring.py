@@ -23,7 +23,7 @@ from qeaas.state.enrolment import hash_token, new_key
 from qeaas.state.fleet import Fleet
 from qeaas.state.ledger import Ledger
 from qeaas.state.lookup import BY_IDENTITY, CURRENT_BY_ID, one_device
-from qeaas.state.model import Activity, Device, Event, Rotation, Scope, StateError
+from qeaas.state.model import Activity, Device, Event, Scope, StateError, Succession
 
 log = logging.getLogger(__name__)
 
@@ -146,7 +146,7 @@ class Keyring:
             self._fleet.note(Event(now, "likely clone", device.name, detail))
             self._sightings[identity] = time.monotonic() + SIGHTING_PAUSE
 
-    def _keep(self, record: list[Rotation]) -> None:
+    def _keep(self, record: list[Succession]) -> None:
         try:
             if record:
                 add_rotations(self._path.with_name(ACTIVITY_FILE), record)

@@ -5,7 +5,7 @@ from pathlib import Path
 from qeaas.state import schema
 from qeaas.state.database import Database
 from qeaas.state.ledger import Ledger
-from qeaas.state.model import Restored, Rotation
+from qeaas.state.model import Restored, Succession
 from qeaas.state.succession import replay
 
 # Of two devices that had one name, the earlier had been revoked or replaced to make way.
@@ -76,7 +76,7 @@ _STEPS = (
 _WORKING = "SELECT id, name, identity FROM {}.members WHERE revoked IS NULL ORDER BY name"
 
 
-def merge(db: Database, backup: Path, ledger: Ledger, rotations: list[Rotation]) -> Restored:
+def merge(db: Database, backup: Path, ledger: Ledger, rotations: list[Succession]) -> Restored:
     """One transaction, so a running server sees all of it or none. `backup` is changed too."""
     db.attach(backup, "saved")
     with schema.writing(db, may_be_empty=True):

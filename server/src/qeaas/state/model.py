@@ -168,7 +168,7 @@ class Event(NamedTuple):
     detail: str = ""
 
 
-class Rotation(NamedTuple):
+class Succession(NamedTuple):
     """The identities of a new key and of the one before it, and when each step was taken."""
 
     new: str

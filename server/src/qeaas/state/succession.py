@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from cryptography.hazmat.primitives.keywrap import InvalidUnwrap, aes_key_unwrap, aes_key_wrap
 
 from qeaas.state.database import Database
-from qeaas.state.model import Rotation
+from qeaas.state.model import Succession
 
 _ADD_SUCCESSOR = """
 INSERT INTO keys (identity, key, issued, replaces, member, mode, scope, origin, confirmed)
@@ -43,14 +43,14 @@ def finish(db: Database, new: str, now: float) -> None:
     db.run(f"UPDATE members SET identity = ?1 WHERE id = {_MEMBER}", [new])
 
 
-def record_of(db: Database, new: str) -> list[Rotation]:
+def record_of(db: Database, new: str) -> list[Succession]:
     return [
-        Rotation(identity, old, aes_key_wrap(old_key, key), *times)
+        Succession(identity, old, aes_key_wrap(old_key, key), *times)
         for identity, old, old_key, key, *times in db.run(_RECORD, [new])
     ]
 
 
-def replay(db: Database, rotations: Iterable[Rotation]) -> None:
+def replay(db: Database, rotations: Iterable[Succession]) -> None:
     """Repeat those whose old key works in `db`, each after the one that gave that key."""
     waiting = list(rotations)
     while due := {step for step in waiting if db.run(_WORKING_KEY, [step.old])}:
@@ -61,7 +61,7 @@ def replay(db: Database, rotations: Iterable[Rotation]) -> None:
                     _repeat(db, step, aes_key_unwrap(old_key, step.wrapped))
 
 
-def _repeat(db: Database, step: Rotation, key: bytes) -> None:
+def _repeat(db: Database, step: Succession, key: bytes) -> None:
     asking = "UPDATE keys SET rotation_asked = coalesce(rotation_asked, ?) WHERE identity = ?"
     db.run(asking, [step.asked, step.old])
     add_successor(db, step.old, step.new, key, step.issued)
