@@ -10,7 +10,7 @@ from support.commands import enroll, succeeds
 from support.device import Device, unusual_context
 
 from qeaas.credentials import GROUPS
-from qeaas.service.gate import Attempt, NotAdmitted
+from qeaas.service.attempts import Attempt, NotAdmitted
 from qeaas.state import pki
 from qeaas.tls import binding
 from qeaas.tls.causes import TlsError

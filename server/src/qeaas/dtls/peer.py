@@ -5,8 +5,9 @@ from OpenSSL import SSL
 from qeaas.dtls import states
 from qeaas.dtls.flights import Flights, Send
 from qeaas.dtls.states import PeerEvent, PeerState
+from qeaas.service.attempts import Attempt, KeyEnded, NotAdmitted
 from qeaas.service.callers import Caller
-from qeaas.service.gate import Attempt, Gate, KeyEnded, NotAdmitted
+from qeaas.service.gate import Gate
 from qeaas.service.metrics import Result
 from qeaas.tls import records
 from qeaas.tls.causes import Alert, TlsError

@@ -11,7 +11,8 @@ from qeaas.dtls.states import PeerState
 from qeaas.dtls.table import PeerTable
 from qeaas.modes import Mode
 from qeaas.network import Address
-from qeaas.service.gate import Attempt, Gate, NotAdmitted, OverRate
+from qeaas.service.attempts import Attempt, NotAdmitted, OverRate
+from qeaas.service.gate import Gate
 from qeaas.service.metrics import Result
 from qeaas.service.server_contexts import ServerContexts
 from qeaas.settings import Settings

@@ -7,8 +7,9 @@ import time
 import h11
 
 from qeaas.https import browsers, requests
+from qeaas.service.attempts import Attempt, NotAdmitted
 from qeaas.service.callers import Caller
-from qeaas.service.gate import Attempt, Gate, NotAdmitted
+from qeaas.service.gate import Gate
 from qeaas.service.metrics import Result
 from qeaas.service.routes import ErrorReply, Reply, Routes
 from qeaas.service.server_contexts import ServerContexts

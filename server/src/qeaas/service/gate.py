@@ -4,7 +4,6 @@ import hmac
 import logging
 import secrets
 import time
-from dataclasses import dataclass, field
 
 from cryptography import x509
 from OpenSSL import SSL
@@ -13,6 +12,7 @@ from qeaas.credentials import SECRET_BYTES
 from qeaas.logs import ThrottledLog
 from qeaas.modes import Mode
 from qeaas.network import Address, authority, subscriber
+from qeaas.service.attempts import Attempt, KeyEnded, NotAdmitted, OverRate
 from qeaas.service.callers import OPERATOR, Caller
 from qeaas.service.clerk import Clerk
 from qeaas.service.metrics import Result
@@ -27,7 +27,6 @@ from qeaas.state.model import LOGGED_IDENTITY, Device, StateError
 from qeaas.tls import binding
 from qeaas.tls.algorithms import is_post_quantum
 from qeaas.tls.causes import Alert, Fault, TlsError
-from qeaas.tls.cookie import Cookie
 from qeaas.tls.kem import Purpose, ServerKem
 
 log = logging.getLogger(__name__)
@@ -45,52 +44,6 @@ _FAULTS: dict[Fault, tuple[Result, str | None]] = {
     Fault.NO_SHARED_GROUP: (Result.CLASSICAL, _NEEDS_ML_KEM),
     Fault.OLD_VERSION: (Result.ERROR, "it does not speak version 1.3"),
 }
-
-
-class NotAdmitted(Exception):
-    """`result` is for programs and the metrics, and the text is for the log."""
-
-    def __init__(self, result: Result, reason: str, device: Device | None = None) -> None:
-        super().__init__(reason)
-        self.result = result
-        self.device = device
-
-
-class OverRate(NotAdmitted):
-    """`wait` is in seconds."""
-
-    def __init__(self, rate: int, wait: int, caller: Caller) -> None:
-        flag = "--anonymous-rate" if caller.anonymous else "--rate"
-        super().__init__(
-            Result.RATE_LIMITED, f"its refills are over {rate} bytes a second ({flag})"
-        )
-        self.wait = wait
-
-
-class KeyEnded(NotAdmitted):
-    """The device has moved on to its next key."""
-
-
-@dataclass(slots=True)
-class Attempt:
-    """What one handshake has claimed so far, as OpenSSL's callbacks report it."""
-
-    protocol: str
-    address: Address
-    started: float = field(default_factory=time.monotonic)
-    mode: Mode = Mode.CERTIFICATE
-    identity: bytes | None = None
-    key: bytes | None = field(default=None, repr=False)
-    caller: Caller | None = None
-    former: Device | None = None
-    """Set, with no `caller`, when `key` is one that a rotation has ended."""
-    failure: NotAdmitted | None = None
-    cookie: Cookie = field(default_factory=Cookie)
-
-    @property
-    def needs_retry(self) -> bool:
-        """A retry tells a device to ask for its new key, and tests who names an old one."""
-        return bool(self.former or (self.caller and self.caller.rotating))
 
 
 class Gate:

@@ -10,7 +10,8 @@ from OpenSSL import SSL
 from qeaas.errors import QeaasError
 from qeaas.modes import Mode
 from qeaas.network import is_wildcard, own_names
-from qeaas.service.gate import Attempt, Gate
+from qeaas.service.attempts import Attempt
+from qeaas.service.gate import Gate
 from qeaas.settings import Settings
 from qeaas.state import pki
 from qeaas.state.folder import State
