@@ -67,6 +67,8 @@ def compiler_flags(name):
             *("-Iextras/bench/rv32/std", "-Iextras/bench/rv32/core", *flags),
             *("-isystem", "/usr/lib/picolibc/riscv64-unknown-elf/include"),
         ]
+    if name.startswith("test/unit"):
+        flags += ["-UNO_WOLFSSL_SERVER"]
     if "OwnTls" in name:
         flags += ["-UWOLFSSL_NO_TLS12", "-Iexamples/Basic"]
     if name.endswith(".ino"):
@@ -79,4 +81,6 @@ def compiler_flags(name):
     "name", [name for name in named(".c", ".cpp", ".ino") if "CoapSimple" not in name]
 )
 def test_clang_tidy(name):
-    check("clang-tidy", "--quiet", name, "--", *compiler_flags(name))
+    # The path analyser spends most of a minute in each file's GoogleTest macros.
+    checks = ["--checks=-clang-analyzer-*"] if name.startswith("test/unit") else []
+    check("clang-tidy", "--quiet", *checks, name, "--", *compiler_flags(name))

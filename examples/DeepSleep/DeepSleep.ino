@@ -24,7 +24,7 @@ void setup() {
 
   // After deep sleep this takes a seed from RTC memory, and touches neither flash nor radio.
   QEntropy.begin(QENTROPY_CREDENTIALS);
-  QEntropy.setRefillPolicy(24 * 60 * 60 * 1000UL);  // time asleep counts
+  QEntropy.setRefillPolicy(24UL * 60 * 60 * 1000);  // time asleep counts
   if (QEntropy.refillDue()) refill();
 
   uint32_t nonce;

@@ -4,8 +4,10 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
+from board import Board as Console
 from host_cache import ROOT
 from sketch_builder import build
 from support.commands import Server, eventually, succeeds
@@ -72,4 +74,13 @@ with Server(folder / "state", "--bind", "0.0.0.0") as server:
     for board in (rotated, plain):
         board.says("ok", times=3)
     revoked.says("unknown or revoked")
+
+    # A search for a name that nobody answers for must not hold up the next server's look-up.
+    line = server.enroll()
+    board = Console(folder / "flash4", build="kem")
+    board.wifi()
+    assert board.begin(replace(line, host="10.99.0.200", local="nobody.local")) == "ok"
+    assert board.add_address(b"localhost", server.coaps_port) == "ok"
+    board.configure(timeout=5000)
+    assert board.refill(32) == "ok"
 (folder / "told").touch()

@@ -106,6 +106,14 @@ def test_a_joiner_that_claims_anothers_address_is_a_new_device(fleet, start):
     assert stored_key(first) != stored_key(erased)
 
 
+def test_a_copy_of_a_joined_boards_flash_joins_under_its_own_name(fleet, start, tmp_path):
+    line = fleet.invite(uses=2)
+    first = start(line)
+    assert first.refill(32) == "ok"
+    assert start(line, shutil.copytree(first.flash, tmp_path / "copy"), mac=2).refill(32) == "ok"
+    assert fleet.names() == ["batch-020000000001", "batch-020000000002"]
+
+
 def test_each_refusal_has_its_own_text(fleet, start):
     brief = fleet.invite("brief", "--expires", "1s")
     full, closed = fleet.invite("full"), fleet.invite("closed", uses=5)
@@ -194,6 +202,14 @@ def test_a_board_that_cannot_tell_whether_it_has_joined_does_not_join(fleet, sta
     assert len(fleet.names()) == 1
 
 
+def test_a_sketchs_own_key_storage_outlasts_turning_the_seeds_off(fleet, start):
+    board = start(fleet.invite())
+    board.own_storage(0)
+    board.configure(no_storage=1)
+    assert board.refill(32) == "ok"
+    assert board.own_writes().writes == 2
+
+
 def test_a_storage_written_for_1_0_0_still_works(fleet, boot):
     line, board = fleet.invite(), boot(build="kem")
     for _ in range(2):
@@ -208,7 +224,8 @@ def test_a_storage_written_for_1_0_0_still_works(fleet, boot):
 
 def test_a_stored_key_of_format_1_opens(boot, tmp_path):
     fixture = Path(__file__).parents[1] / "fixtures/stored-key-1"
-    board = boot(shutil.copytree(fixture / "flash", tmp_path / "old"), build="kem")
+    flash = shutil.copytree(fixture / "flash", tmp_path / "old")
+    board = boot(flash, build="kem", mac="02:00:00:00:00:01")
     assert board.begin((fixture / "invitation.txt").read_bytes()) == "ok"
     assert board.name().name == "batch-020000000001"
 

@@ -1,6 +1,7 @@
 """`--mode kem`: the server proves itself by its ML-KEM key."""
 
 import dataclasses
+from collections import Counter
 
 import pytest
 from link import DOWN, UP
@@ -68,11 +69,23 @@ def test_any_one_allocation_fails(online, line):
     idle = board.heap()
     assert board.refill(32) == "ok"
     board.configure(retransmit=30)
-    causes = set()
+    causes = Counter()
     for number in range(board.heap().made - idle.made):
         board.fail_allocation(number)
-        causes.add(board.refill(32).partition(":")[0])
+        causes[board.refill(32).partition(":")[0]] += 1
         assert board.heap().live == idle.live, number
-    assert causes == {"ok", "out of memory"}
+    # wolfSSL overlooks one allocation for each of the matrix's rows; see roomToEncapsulate().
+    assert causes.pop("wrong server key", 0) <= 3
+    assert set(causes) == {"ok", "out of memory"}
     board.end()
     assert board.heap().live == 0
+
+
+def test_a_heap_of_any_size_sends_no_half_made_ciphertext(online, line):
+    board = online(line, build="kem", timeout=300)
+    causes = set()
+    for room in range(8000, 40000, 200):
+        board.limit_heap(room)
+        causes.add(board.refill(32).partition(":")[0])
+    assert {"ok", "out of memory"} <= causes
+    assert "wrong server key" not in causes

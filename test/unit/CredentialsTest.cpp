@@ -32,7 +32,7 @@ TEST(Cobs, EncodesInPlaceAndSplitsLongRuns) {
   EXPECT_EQ(encoded(fromHex("00 00")), fromHex("01 01 01"));
   EXPECT_EQ(encoded(fromHex("11 22 00 33")), fromHex("03 11 22 02 33"));
   EXPECT_EQ(encoded(Bytes(254, 0xFF)), Bytes(255, 0xFF));
-  Bytes longest(4 * 255, 0xFF);
+  Bytes longest(size_t{4} * 255, 0xFF);
   longest.push_back(73);
   longest.insert(longest.end(), 72, 0xFF);
   EXPECT_EQ(encoded(Bytes(1088, 0xFF)), longest);

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include <mutex>
 #include <string>
 #include <thread>
 
@@ -9,6 +10,8 @@
 #include "lwip/tcpip.h"
 
 namespace {
+
+std::mutex tcpipTask;  // lwIP makes all its calls from one task
 
 bool endsWith(const std::string& name, const std::string& end) {
   return name.size() > end.size() && name.compare(name.size() - end.size(), end.size(), end) == 0;
@@ -31,13 +34,17 @@ void lookUp(const std::string& name, dns_found_callback found, void* argument) {
   } else if (!endsWith(name, ".invalid")) {  // RFC 6761, 6.4: no query need leave the machine
     address.ip4.addr = askResolver(name);
   }
+  const std::lock_guard<std::mutex> turn(tcpipTask);
   found(name.c_str(), address.ip4.addr != 0 ? &address : nullptr, argument);
 }
 
 }  // namespace
 
 err_t tcpip_try_callback(void (*function)(void*), void* argument) {
-  std::thread(function, argument).detach();
+  std::thread([=] {
+    const std::lock_guard<std::mutex> turn(tcpipTask);
+    function(argument);
+  }).detach();
   return ERR_OK;
 }
 

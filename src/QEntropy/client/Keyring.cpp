@@ -27,9 +27,15 @@ bool pullIdentity(Reader& reader, KeyRecord& record) {
 
 }  // namespace
 
+// An invited board's entry belongs to its chip, so that a copy of its flash joins as another board.
+// The first two bytes of a MAC address are the maker's.
+uint32_t Keyring::tagOf(const Server& server) const {
+  return server.keyTag ^ (server.invited ? static_cast<uint32_t>(chipId_ >> 16) : 0);
+}
+
 Storage::Result Keyring::read(const Server& server, KeyRecord& record) {
   if (storage_ == nullptr) return Storage::Failed;
-  const Storage::Result result = storage_->read(server.keyTag, record.bytes());
+  const Storage::Result result = storage_->read(tagOf(server), record.bytes());
   if (result == Storage::Found && record.sound()) return result;
   wipe(record.bytes(), sizeof record);
   return result == Storage::Empty ? result : Storage::Failed;
@@ -39,7 +45,7 @@ Status Keyring::write(const Server& server, KeyRecord& record, KeyRecord::Kind k
   record.seal(kind);
   generation_++;
   KeyRecord check;
-  const bool kept = storage_->write(server.keyTag, record.bytes()) &&
+  const bool kept = storage_->write(tagOf(server), record.bytes()) &&
                     read(server, check) == Storage::Found &&
                     memcmp(record.bytes(), check.bytes(), sizeof record) == 0;
   return kept ? Status::Ok : Status::KeyStorageFailed;

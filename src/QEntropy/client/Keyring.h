@@ -35,6 +35,7 @@ class Keyring {
   Status acceptNewKey(const Server& server, const uint8_t* payload, size_t size);
 
  private:
+  uint32_t tagOf(const Server& server) const;
   Storage::Result read(const Server& server, KeyRecord& record);
   Status write(const Server& server, KeyRecord& record, KeyRecord::Kind kind);
 

@@ -30,6 +30,7 @@ Status Server::load(const Credentials& credentials) {
   keyGeneration = 0;
   const Status status = peer.load(credentials.proofs);
   keyTag = tagOf(peer);
+  invited = peer.mode == Mode::Invitation;
   return status;
 }
 

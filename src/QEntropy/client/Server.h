@@ -16,6 +16,7 @@ struct Server {
   Peer peer;
   Server* fleet = nullptr;
   uint32_t keyTag = 0;         // names the stored key that replaces the line's proofs
+  bool invited = false;        // the line is an invitation, even once the board has joined
   uint32_t keyGeneration = 0;  // the keyring's, when that key was last looked for
   char host[254] = {};
   char localName[40] = {};

@@ -90,12 +90,18 @@ Status Core::addEntropy(const void* data, size_t size, uint32_t bits) {
   return status;
 }
 
+// Null keeps nothing in flash, so it holds for keys too, unless the sketch has a place for those.
 void Core::setStorage(Storage* storage) {
-  if (storage == nullptr) setKeyStorage(nullptr);
+  if (!keyStorageChosen_) useKeyStorage(storage == nullptr ? nullptr : &board.keyStorage());
   reservoir.setStorage(storage);
 }
 
 void Core::setKeyStorage(KeyStorage* storage) {
+  keyStorageChosen_ = true;
+  useKeyStorage(storage);
+}
+
+void Core::useKeyStorage(KeyStorage* storage) {
   const Lock lock(network());
   refiller.disconnect();
   keyring.setStorage(storage);

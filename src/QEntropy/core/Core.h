@@ -54,6 +54,7 @@ class Core {
  private:
   Status start(const uint8_t* firstSecret);
   Status add(const Credentials& credentials, Servers& servers);
+  void useKeyStorage(KeyStorage* storage);
 
   // A change to what the handshake uses must not leave an older connection in use.
   template <typename T>
@@ -64,6 +65,8 @@ class Core {
     settings.*setting = value;
     return Status::Ok;
   }
+
+  bool keyStorageChosen_ = false;
 };
 
 }  // namespace detail

@@ -35,10 +35,21 @@ constexpr char Label[] = "QEntropy KEM v1";
 // wolfSSL 5.9.2 empties the key share of a first hello that is larger than its MTU.
 constexpr uint16_t MtuForTheHello = 4000;
 
+// wolfSSL's mlkem_encapsulate_seeds() forgets that an allocation has failed, and then makes part of
+// the ciphertext from old contents of the heap. So it starts only if all that it needs is free.
+bool roomToEncapsulate() {
+  constexpr size_t Vectors = sizeof(int16_t) * 256 * 9;
+  void* volatile room = XMALLOC(Vectors + 1024, nullptr, 0);
+  const bool found = room != nullptr;
+  XFREE(room, nullptr, 0);
+  return found;
+}
+
 int encapsulate(WOLFSSL* ssl, const Peer& peer, uint8_t* ciphertext, uint8_t* secret) {
   MlKemKey* key = wc_MlKemKey_New(WC_ML_KEM_768, nullptr, INVALID_DEVID);
   if (key == nullptr) return MEMORY_E;
   int error = wc_MlKemKey_DecodePublicKey(key, peer.serverKey, PublicKeySize);
+  if (error == 0 && !roomToEncapsulate()) error = MEMORY_E;
   if (error == 0) error = wc_MlKemKey_Encapsulate(key, ciphertext, secret, wolfSSL_GetRNG(ssl));
   wc_MlKemKey_Delete(key, &key);
   return error;

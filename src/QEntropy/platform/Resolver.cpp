@@ -11,24 +11,39 @@ namespace qentropy {
 namespace detail {
 namespace {
 
-enum State : uint32_t { Idle, Asking, Answered };
-
-// Static, because lwIP calls back even if the caller has given up. It owns the rest while Asking.
-std::atomic<uint32_t> state(Idle);
+// A question can replace one that is still open, since a dead name takes lwIP seconds. Each has a
+// number, by which a late answer to an earlier one is known. All this is static, because lwIP calls
+// back even if the caller has given up.
 char name[254];
-uint32_t answer;  // zero if there is none
+std::atomic<uint32_t> posted(0);    // the caller's latest question
+std::atomic<uint32_t> taken(0);     // once this equals `posted`, lwIP is done with `name`
+std::atomic<uint32_t> answered(0);  // once this equals `posted`, `answer` is for `name`
+uint32_t answer;                    // zero if there is none
 
-void onAnswer(const char*, const ip_addr_t* address, void*) {
+void onAnswer(const char*, const ip_addr_t* address, void* question) {
+  const uint32_t number = reinterpret_cast<uintptr_t>(question);
+  if (number != posted) return;
   answer = address == nullptr ? 0 : ip_2_ip4(address)->addr;
-  state = Answered;
+  answered = number;
 }
 
 // Runs in lwIP's own task, the only one that may call its resolver.
-void ask(void*) {
+void ask(void* question) {
   ip_addr_t address;
   const err_t error =
-      dns_gethostbyname_addrtype(name, &address, onAnswer, nullptr, LWIP_DNS_ADDRTYPE_IPV4);
-  if (error != ERR_INPROGRESS) onAnswer(name, error == ERR_OK ? &address : nullptr, nullptr);
+      dns_gethostbyname_addrtype(name, &address, onAnswer, question, LWIP_DNS_ADDRTYPE_IPV4);
+  if (error != ERR_INPROGRESS) onAnswer(name, error == ERR_OK ? &address : nullptr, question);
+  taken = reinterpret_cast<uintptr_t>(question);
+}
+
+void post(const char* host) {
+  const uint32_t number = posted + 1;
+  strncpy(name, host, sizeof name - 1);
+  posted = number;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): lwIP only hands it back
+  if (tcpip_try_callback(ask, reinterpret_cast<void*>(uintptr_t{number})) == ERR_OK) return;
+  name[0] = '\0';
+  taken = number;
 }
 
 }  // namespace
@@ -40,16 +55,16 @@ bool networkUp() {
 }
 
 Status resolve(const char* host, bool polling, uint32_t& address) {
-  const uint32_t seen = state;
-  if (seen == Asking) return Status::Pending;
-  if (seen == Answered && polling && strcmp(name, host) == 0) {
-    state = Idle;
-    address = answer;
-    return address != 0 ? Status::Ok : Status::HostNotFound;
+  if (taken != posted) return Status::Pending;
+  if (strcmp(name, host) == 0) {
+    if (answered != posted) return Status::Pending;
+    if (polling) {
+      name[0] = '\0';
+      address = answer;
+      return address != 0 ? Status::Ok : Status::HostNotFound;
+    }
   }
-  strncpy(name, host, sizeof name - 1);
-  state = Asking;
-  if (tcpip_try_callback(ask, nullptr) != ERR_OK) state = Idle;
+  post(host);
   return Status::Pending;
 }
 

@@ -17,6 +17,7 @@ static_assert(is<decltype(QEntropy.random(1, 7))>(0L), "");
 static_assert(is<decltype(QEntropy.random(uint8_t{6}))>(0L), "");
 static_assert(is<decltype(QEntropy.random(uint16_t{1}, 'z'))>(0L), "");
 static_assert(is<decltype(QEntropy.random(Clubs, Spades))>(0L), "");
+// NOLINTNEXTLINE(bugprone-narrowing-conversions): 1.0.0 took this
 static_assert(is<decltype(QEntropy.random(0.5, 7))>(0L), "");
 static_assert(is<decltype(QEntropy.random(1UL << 31))>(0UL), "");
 
