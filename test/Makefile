@@ -1,8 +1,7 @@
 # The unit tests and the fuzzers, which need no Arduino. test_native.py sets OUT and WOLFSSL.
 SRC := ../src/QEntropy
 objects = $(patsubst $(SRC)/%,$(OUT)/library/%.o,$(wildcard $(1:%=$(SRC)/%)))
-PARSERS := $(call objects,Status.cpp support/*.cpp client/Credentials.cpp client/Keyring.cpp pool/*.c* coap/*.cpp)
-CORE := $(sort $(PARSERS) $(call objects,dtls/*.cpp client/*.cpp core/*.cpp))
+CORE := $(call objects,Status.cpp support/*.cpp pool/*.c* coap/*.cpp dtls/*.cpp client/*.cpp core/*.cpp)
 UNITS := $(patsubst %,$(OUT)/%.o,$(wildcard unit/*.cpp))
 # wolfSSL keeps its server side here, so that a refill has a real peer in memory.
 WOLFSSL_SOURCES := $(filter-out $(WOLFSSL)/src/wolfcrypt/src/sp_%,$(wildcard $(WOLFSSL)/src/src/*.c $(WOLFSSL)/src/wolfcrypt/src/*.c)) \
@@ -18,7 +17,7 @@ FLAGS := -g -O1 -MMD -MP -Wall -Wextra -Werror $(SANITIZE) -I../src $(COMMON)
 $(OUT)/unit-tests: $(UNITS) $(CORE) $(WOLFSSL_OBJECTS)
 	clang++ $(SANITIZE) -Wl,--gc-sections $^ -lgtest -lgtest_main -o $@
 
-$(OUT)/fuzz-%: $(OUT)/fuzz/%.cpp.o $(PARSERS)
+$(OUT)/fuzz-%: $(OUT)/fuzz/%.cpp.o $(OUT)/unit/WolfsslLog.cpp.o $(CORE) $(WOLFSSL_OBJECTS)
 	clang++ $(SANITIZE) -Wl,--gc-sections -fsanitize=fuzzer $^ -o $@
 
 $(OUT)/wolfssl/%.c.o: $(WOLFSSL)/src/%.c $(OPTIONS)

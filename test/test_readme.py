@@ -19,6 +19,7 @@ ip link set lo up
 ip link add lan type veth peer name other
 ip address add 10.99.0.1/24 dev lan
 ip link set lan up && ip link set other up
+: >server.log
 {serve} >server.log 2>&1 &
 until grep -q Next server.log; do kill -0 $!; sleep 0.1; done
 cat server.log

@@ -83,7 +83,7 @@ def test_a_board_joins_once_and_then_refills_as_an_enrolled_one(fleet, start, ma
     assert fleet.names() == [board.name().name] == ["batch-0200000000ab"]
     assert not any(line.invite in datagram.data for datagram in link.seen)
 
-    again = start(line, board.flash, retransmit=5000)
+    again = start(line, board.flash, mac=0xAB, retransmit=5000)
     link.lose()
     assert again.refill(32) == "ok"
     eventually(lambda: len(link.seen) >= 3)

@@ -55,13 +55,15 @@ def test_the_channel_uses_it(online, line):
     assert get_health(board)
 
 
-def test_any_one_datagram_lost_and_a_small_mtu(online, link, line):
-    board = online(link.carry(line), build="kem", retransmit=60)
-    for mtu in (1452, 548):
-        board.configure(mtu=mtu)
-        for lost in range(8):
-            link.lose(lost)
-            assert board.refill(64) == "ok", (mtu, lost)
+@pytest.mark.parametrize("mtu", [1452, 548])
+def test_any_one_datagram_lost(online, serve, make_link, mtu):
+    server = serve("--allow-anonymous", "--mtu", str(mtu))
+    link = make_link(server.coaps_port)
+    line = link.carry(server.enroll("--mode", "kem", "--path", "mixed"))
+    board = online(line, build="kem", retransmit=60, mtu=mtu)
+    for lost in range(10):
+        link.lose(lost)
+        assert board.refill(64) == "ok", lost
 
 
 def test_any_one_allocation_fails(online, line):

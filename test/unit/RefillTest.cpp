@@ -6,8 +6,6 @@
 using namespace qentropy;
 using namespace qentropy::detail;
 
-int wolfSSL_Arduino_Serial_Print(const char* text) { return puts(text); }
-
 namespace {
 
 int serversSeed(OS_Seed*, unsigned char* out, unsigned size) {
