@@ -16,8 +16,8 @@ class Servers final : public Remote {
 
   Status add(const Credentials& credentials);
   Server* first() { return count_ > 0 ? &servers_[0] : nullptr; }
-  Status addAddress(const char* host,
-                    uint16_t port);  // of another machine of the first one's fleet
+  // Of another machine of the first one's fleet.
+  Status addAddress(const char* host, uint16_t port);
 
   void start(uint16_t size, Pace pace, Millis now) override;
   Status poll(Millis now) override;
