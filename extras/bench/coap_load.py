@@ -3,7 +3,7 @@
 import select
 import socket
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 
 from OpenSSL import SSL
@@ -23,8 +23,9 @@ class Link:
     Its hello is made at once, so that key generation can be kept out of the timing.
     """
 
-    def __init__(self, port: int, context: SSL.Context | None) -> None:
+    def __init__(self, port: int, context: SSL.Context | None, address: str = HOST) -> None:
         self.socket = socket.socket(type=socket.SOCK_DGRAM)
+        self.socket.bind((address, 0))
         self.socket.connect((HOST, port))
         self.channel = Channel(context, server=False, mtu=MTU) if context else None
         self.message_id = 0
@@ -76,25 +77,21 @@ def _readable(links: Sequence[Link]) -> list[Link]:
     return [link for link in links if link.socket in ready]
 
 
-def _handshakes(links: Sequence[Link], clients: int) -> Iterator[Link]:
-    """Give each link as its handshake completes."""
-    queued = list(links)
-    waiting: list[Link] = []
-    while queued or waiting:
-        while queued and len(waiting) < clients:
-            waiting.append(queued.pop())
-            waiting[-1].flush()
-        for link in _readable(waiting):
-            link.receive()
+def _shake_hands(links: Sequence[Link]) -> None:
+    """All in step, so that the server meets the same batches however fast this process runs."""
+    while waiting := [link for link in links if link.channel and not link.channel.established]:
+        for link in waiting:
             link.flush()
-            if link.channel and link.channel.established:
-                waiting.remove(link)
-                yield link
+        for link in waiting:
+            _readable([link])
+        for link in waiting:
+            link.receive()
 
 
 def open_links(stack: ExitStack, port: int, context: SSL.Context | None, count: int) -> list[Link]:
     links = [stack.enter_context(closing(Link(port, context))) for _ in range(count)]
-    return list(_handshakes(links, count)) if context else links
+    _shake_hands(links)
+    return links
 
 
 def send_requests(links: Sequence[Link], target: str, size: int, seconds: float) -> list[float]:
@@ -120,11 +117,12 @@ def send_requests(links: Sequence[Link], target: str, size: int, seconds: float)
     return latencies
 
 
-def send_refills(links: Sequence[Link], clients: int) -> None:
-    """Make a cold refill on each new link, `clients` at a time.
+def send_refills(links: Sequence[Link]) -> None:
+    """Make a cold refill on each new link.
 
     A device sends close_notify with its Finished. OpenSSL's client waits for the ACK first,
     which costs the server two more datagrams and shows that it has admitted the client.
     """
-    for link in _handshakes(links, clients):
+    _shake_hands(links)
+    for link in links:
         link.close()

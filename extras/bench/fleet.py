@@ -14,7 +14,7 @@ from pathlib import Path
 
 from coap_load import MTU, encode_options
 from reporting import make_parser, report
-from serving import HOST, cpu_seconds, enroll, qeaas_serve
+from serving import HOST, cpu_seconds, enroll, own_address, qeaas_serve
 
 from qeaas.client.contexts import for_device
 from qeaas.credentials import Credentials
@@ -34,7 +34,7 @@ class Device:
         self.woke = time.perf_counter()
         self.channel = Channel(for_device(credentials), server=False, mtu=MTU)
         self.socket = socket.socket(type=socket.SOCK_DGRAM)
-        self.socket.bind((f"127.1.{number // 250}.{number % 250 + 1}", 0))
+        self.socket.bind((own_address(number), 0))
         self.socket.connect((HOST, port))
         self.channel.feed(b"")
         self.socket.send(self.channel.output())
@@ -94,7 +94,7 @@ def measure(count: int) -> dict[str, float]:
                 "enroll_seconds": enrolling,
                 "seconds": time.perf_counter() - start,
                 "cpu_seconds": cpu,
-                "cpu_ms_a_device": 1000 * cpu / count,
+                "per_cpu_second": count / cpu,
                 "p99_ms": 1000 * waits[len(waits) * 99 // 100],
                 "idle_mb": idle,
                 "peak_mb": peak_megabytes(server.pid),

@@ -17,7 +17,13 @@ from qeaas.credentials import Credentials
 QEAAS = (sys.executable, "-m", "qeaas")
 HOST = "127.0.0.1"
 
-_CORES = os.sched_getaffinity(0)
+SERVER_CORE = {max(os.sched_getaffinity(0))}
+_LOAD_CORE = {min(os.sched_getaffinity(0))}
+
+
+def own_address(number: int) -> str:
+    """Another loopback address for each device of a fleet."""
+    return f"127.1.{number // 250}.{number % 250 + 1}"
 
 
 def cpu_seconds(pid: int) -> float:
@@ -32,8 +38,8 @@ class Meter:
     """
 
     def __init__(self, pid: int) -> None:
-        os.sched_setaffinity(pid, {max(_CORES)})
-        os.sched_setaffinity(0, {min(_CORES)})
+        os.sched_setaffinity(pid, SERVER_CORE)
+        os.sched_setaffinity(0, _LOAD_CORE)
         self._pid = pid
         self._start = (time.perf_counter(), cpu_seconds(pid), time.process_time())
 

@@ -11,8 +11,3 @@ def test_every_device_of_a_small_fleet_is_served():
     command = [sys.executable, REPOSITORY / "extras/bench/fleet.py", "--quick", "--json"]
     fleets = json.loads(subprocess.check_output(command))["fleets"]
     assert [(fleet["devices"], fleet["served"]) for fleet in fleets] == [(50, 50), (100, 100)]
-
-
-def test_the_server_benchmark_reports_the_cost_of_recording_activity():
-    command = [sys.executable, REPOSITORY / "extras/bench/server.py", "--quick", "--json"]
-    assert json.loads(subprocess.check_output(command))["bookkeeping_share_of_refill"] > 0

@@ -35,6 +35,8 @@ def test_server():
     assert all(0 < row["median_ms"] <= row["p99_ms"] for row in rows)
     assert results["secured_to_bare"] > 0
     assert results["refills_to_in_memory"] > 0
+    assert results["fleet_refills_to_in_memory"] > 0
+    assert results["bookkeeping_share_of_refill"] > 0
 
 
 def test_tls(tmp_path):
