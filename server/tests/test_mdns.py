@@ -1,12 +1,11 @@
 """Announcing the .local name. Every server here runs in a network namespace of its own."""
 
-import os
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from support.commands import PATIENCE, QEAAS
+from support.commands import QEAAS
+from support.namespaces import run_apart
 
 from qeaas.settings import Settings
 from qeaas.state.folder import State
@@ -14,12 +13,6 @@ from qeaas.state.folder import State
 SUPPORT = Path(__file__).with_name("support")
 # The server has two networks, and a board is on each.
 TWO_NETWORKS = """
-ip link set lo up
-unshare -n sleep 600 &
-holder=$!
-trap 'kill $holder $others $server; wait' EXIT
-until [ "$(readlink /proc/$holder/ns/net)" != "$(readlink /proc/$$/ns/net)" ]; do sleep 0.02; done
-board="nsenter -n -t $holder"
 for n in 1 2; do
     ip link add name lan$n type veth peer name lan$n netns $holder
     ip address add 10.0.$n.1/24 dev lan$n
@@ -29,8 +22,6 @@ for n in 1 2; do
 done
 ask() { $board "$PYTHON" "$ASK" "$NAME" "$@"; }
 answers() { until [ "$(ask $1)" = $2 ]; do kill -0 $server; done; }
-logged() { until grep -q "$1" log; do kill -0 $server; sleep 0.05; done; }
-start() { "$@" serve --source os --state state $FLAGS > log 2>&1 & server=$!; logged Next; }
 """
 
 
@@ -41,18 +32,7 @@ def lan(state, tmp_path):
 
     def run(script, flags="", command=QEAAS):
         names = {"PYTHON": sys.executable, "ASK": SUPPORT / "ask_mdns.py", "FLAGS": flags}
-        path = f"{os.environ['PATH']}:/usr/sbin:/sbin"
-        apart = ["unshare", "-rnpf", "--kill-child", "--mount-proc"]
-        output = subprocess.check_output(
-            [*apart, "sh", "-efc", TWO_NETWORKS + script, "sh", *command],
-            cwd=tmp_path,
-            env={**os.environ, **names, "NAME": folder.local_name, "PATH": path},
-            timeout=2 * PATIENCE,
-            text=True,
-        )
-        log = (tmp_path / "log").read_text()
-        assert "Traceback" not in log, log
-        return output.splitlines(), log
+        return run_apart(TWO_NETWORKS + script, command, tmp_path, NAME=folder.local_name, **names)
 
     run.name = folder.local_name
     return run

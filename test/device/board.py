@@ -113,6 +113,19 @@ class Board:
         assert not self.ready().ready
         return reply.status
 
+    def starved_refills(self):
+        """Yields the cause that a refill gives as each of its allocations fails in turn."""
+        self.configure(retransmit=5000)  # a retransmission would add to the count
+        idle = self.heap()
+        assert self.refill(32) == "ok"
+        self.configure(retransmit=30)
+        for number in range(self.heap().made - idle.made):
+            self.fail_allocation(number)
+            result = self.refill(32)
+            assert self.heap().live == idle.live, number
+            self.fail_allocation(-1)
+            yield result.partition(":")[0]
+
     def memory(self):
         """Every writable byte of the process."""
         folder = Path(f"/proc/{self.process.pid}")

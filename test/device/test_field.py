@@ -199,20 +199,13 @@ def test_a_reboot_from_the_same_address_and_port(online, server, make_link, cred
 
 
 def test_any_one_allocation_fails(online, link, credentials):
-    board = online(link.carry(credentials), retransmit=5000)
-    idle = board.heap()
-    assert board.refill(32) == "ok"
-    board.configure(retransmit=30)
-    results = set()
-    for number in range(board.heap().made - idle.made):
-        board.fail_allocation(number)
-        results.add(board.refill(32))
-        assert board.heap().live == idle.live, number
-        board.fail_allocation(-1)
+    board = online(link.carry(credentials))
+    causes = set()
+    for number, cause in enumerate(board.starved_refills()):
+        causes.add(cause)
         if number % 10 == 0:
             assert board.refill(32) == "ok", number
     # wolfSSL reports a failed allocation while it looks for the CA as a missing CA.
-    causes = {result.partition(":")[0] for result in results}
     assert {"out of memory"} <= causes <= {"ok", "out of memory", "wrong CA"}
     assert board.refill(32) == "ok"
 

@@ -67,15 +67,8 @@ def test_any_one_datagram_lost(online, serve, make_link, mtu):
 
 
 def test_any_one_allocation_fails(online, line):
-    board = online(line, build="kem", retransmit=5000)
-    idle = board.heap()
-    assert board.refill(32) == "ok"
-    board.configure(retransmit=30)
-    causes = Counter()
-    for number in range(board.heap().made - idle.made):
-        board.fail_allocation(number)
-        causes[board.refill(32).partition(":")[0]] += 1
-        assert board.heap().live == idle.live, number
+    board = online(line, build="kem")
+    causes = Counter(board.starved_refills())
     # wolfSSL overlooks one allocation for each of the matrix's rows; see roomToEncapsulate().
     assert causes.pop("wrong server key", 0) <= 3
     assert set(causes) == {"ok", "out of memory"}
