@@ -69,6 +69,10 @@ void setup() {
       "case,size,ok,unit,key_exchange,verification,request,pool,network_us,sent,received");
   for (const Case& chosen : CASES) {
     if (!wanted(chosen)) continue;
+    if (chosen.skip == Skip::Reencryption && !oneTimeKemIsLinked()) {
+      Serial.printf("# Left out, see OneTimeKem.h: %s\n", chosen.name);
+      continue;
+    }
     if (status.ok()) status = prepare(chosen, server);
     if (!status.ok()) {
       Serial.printf("# Stopped, see the top of this sketch: %s\n", status.c_str());

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from emulator import Measurement, count_calls, profile, run
-from firmware import REFERENCE_FLAGS, Builder, Program, profile_flags
+from firmware import PROGRAMS, REFERENCE_FLAGS, Builder, Program, profile_flags
 from reporting import make_parser, report
 from testbed import Link, Testbed, enroll, testbed
 
@@ -80,25 +80,33 @@ def measure(*, quick: bool, profiled: bool, crypto: Path | None) -> dict[str, ob
     builder = Builder(profile_flags("default"), crypto)
     library = builder.program("refill")
     reference = Builder(REFERENCE_FLAGS).program("reference")
-    kem = Builder(profile_flags("kem"), crypto).program("refill")
+    kem_builder = Builder(profile_flags("kem"), crypto)
+    kem = kem_builder.program("refill")
+    one_time, one_time_with_kem = (
+        each.with_one_time_kem(PROGRAMS / "refill.cpp") for each in (builder, kem_builder)
+    )
     results: dict[str, object] = {}
     with testbed() as bed:
         anonymous = enroll(bed.state, "any", "--mode=certificate", "--path=mixed")
         assert anonymous.ca and anonymous.name
         enrolled = as_settings(enroll(bed.state, "mixed", "--path=mixed"))
+        pinned = as_settings(enroll(bed.state, "kem", "--mode=kem", "--path=mixed"))
         cases = {
             "reference": (reference, [anonymous.ca, anonymous.name.encode() + b"\0"]),
             "enrolled": (library, enrolled),
             "direct": (library, as_settings(enroll(bed.state, "direct", "--path=direct"))),
             "certificate": (library, as_settings(anonymous)),
-            "kem": (kem, as_settings(enroll(bed.state, "kem", "--mode=kem", "--path=mixed"))),
+            "kem": (kem, pinned),
+            "one_time_kem": (one_time, enrolled),
+            "one_time_kem_authenticated": (one_time_with_kem, pinned),
         }
         if not quick:
             cases["small"] = (Builder(profile_flags("small"), crypto).program("refill"), enrolled)
         measured = {name: typical(*case, bed, 1 if quick else 9) for name, case in cases.items()}
         for name, each in measured.items():
             results |= _cold(name, each)
-        ours = [m for name, each in measured.items() if name != "reference" for m in each.values()]
+        shipped = (name for name in measured if not name.startswith(("reference", "one_time")))
+        ours = [m for name in shipped for m in measured[name].values()]
         results |= {
             "reference_warm_instructions": measured["reference"]["warm_32"].instructions,
             "warm_instructions": measured["enrolled"]["warm_32"].instructions,

@@ -149,7 +149,9 @@ def profile(program: Program, measurement: Measurement) -> dict[str, float]:
     return {name: count / hits.total() for name, count in hits.most_common()}
 
 
-def count_calls(program: Program, function: str) -> dict[str, int]:
+def count_calls(
+    program: Program, function: str, settings: Sequence[bytes] = (), link: Link | None = None
+) -> dict[str, int]:
     """How often each measurement enters `function`, by QEMU's own trace."""
     names = (function, "rv32::startMeter()")
     addresses = {name: address for address, _, name in program.symbols() if name in names}
@@ -157,7 +159,10 @@ def count_calls(program: Program, function: str) -> dict[str, int]:
     with TemporaryDirectory() as folder:
         log = Path(folder, "trace")
         result = run(
-            program, qemu_flags=("-d", "exec,nochain", "-dfilter", watched, "-D", str(log))
+            program,
+            settings,
+            link,
+            qemu_flags=("-d", "exec,nochain", "-dfilter", watched, "-D", str(log)),
         )
         entries = "".join(line for line in log.read_text().splitlines() if line.startswith("Trace"))
     parts = entries.split(f"/{addresses[names[1]]:08x}/")[1:]

@@ -6,9 +6,11 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from importlib import resources
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "host"))
@@ -20,14 +22,21 @@ from wolfssl_library import wolfssl_library
 from qeaas.sketch.flags import build_options
 
 RV32 = ROOT / "extras/bench/rv32"
+PROGRAMS = RV32 / "programs"
+SKETCH = ROOT / "examples/Benchmark"
 TOOLS = "riscv64-unknown-elf-"
 
+_FLAG_SETS = tomllib.loads((resources.files("qeaas.sketch") / "flags.toml").read_text())["sets"]
 # What the stock library needs to speak ML-KEM and ML-DSA at all, from a seed that is not libc's.
 REFERENCE_FLAGS = (
     *("-DWOLFSSL_EXPERIMENTAL_SETTINGS", "-DWOLFSSL_HAVE_MLKEM", "-DWOLFSSL_WC_MLKEM"),
     *("-DHAVE_DILITHIUM", "-DWOLFSSL_WC_DILITHIUM", "-DWOLFSSL_SHA3", "-DWOLFSSL_SHAKE128"),
     *("-DWOLFSSL_SHAKE256", "-DWOLFSSL_USER_IO", "-DWC_RNG_SEED_CB"),
+    # Its debug messages go, as ours do, so that they count on neither side.
+    *(f"-D{macro}" for macro in _FLAG_SETS["quiet"]),
 )
+ONE_TIME_KEM = SKETCH / "OneTimeKem.cpp"
+ONE_TIME_KEM_FLAG = "-Wl,--wrap=wc_MlKemKey_Decapsulate"
 
 # The older ISA manual counts the CSR instructions as part of RV32I.
 _TARGET = ("-march=rv32imc", "-misa-spec=2.2", "-mabi=ilp32", "--specs=picolibc.specs")
@@ -105,9 +114,12 @@ class Builder:
         self._flags = [*flags, *(f"-I{folder}" for folder in (*self._includes, self._wolfssl))]
 
     def program(self, name: str) -> Program:
-        return self.link([RV32 / f"programs/{name}.cpp"])
+        return self.link([PROGRAMS / f"{name}.cpp"])
 
-    def link(self, sources: Sequence[Path]) -> Program:
+    def with_one_time_kem(self, source: Path) -> Program:
+        return self.link([source, ONE_TIME_KEM], ONE_TIME_KEM_FLAG)
+
+    def link(self, sources: Sequence[Path], *link_flags: str) -> Program:
         ours = [*self._flags, f"-I{ROOT}/src"]
         ours.append(f"-I{self._crypto}" if self._crypto else "-DQENTROPY_WOLFCRYPT_BLAKE2S")
         library = _sources(ROOT / "src") if self._has_library else []
@@ -117,7 +129,7 @@ class Builder:
         headers = _digest(_files(*self._includes, ROOT / "src"))
         beside = _digest(_files(*{source.parent for source in sources}))
 
-        own = _compile(sources, ours, version, headers, beside)
+        own = _compile(sources, ours, version, headers, beside, *link_flags)
         core = _compile(_sources(RV32 / "core"), ours, version, headers)
         parts = {
             "library": _compile(library, ours, version, headers),
@@ -129,7 +141,7 @@ class Builder:
                 unfinished = path.with_suffix(".new")
                 outputs = ("-o", unfinished, f"-Wl,-Map={path.with_suffix('.map')}")
                 objects = (*own, *core, *parts["library"], *parts["wolfssl"])
-                _tool("gcc", *_TARGET, *_LINK, *outputs, *objects)
+                _tool("gcc", *_TARGET, *_LINK, *link_flags, *outputs, *objects)
                 unfinished.rename(path)
         return Program(path, parts)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from emulator import run
-from firmware import Builder, Program, profile_flags
+from firmware import SKETCH, Builder, Program, profile_flags
 from matrix_plots import draw_links, draw_matrix
 from matrix_rows import PHASES, POOL, Row, connections, median, parse, pool_costs
 from reporting import make_parser, report
@@ -18,7 +18,6 @@ from testbed import Link, Testbed, enroll, testbed, trusting_ecdsa_ca
 
 from qeaas.settings import Settings
 
-SKETCH = Path(__file__).resolve().parents[2] / "examples/Benchmark"
 HEADER = "qentropy_credentials.h"
 LAN_MS = 10
 # The round trip in milliseconds, and the share of datagrams lost in each direction.
@@ -60,7 +59,7 @@ def emulate(bed: Testbed, link: Link, runs: int, cases: Sequence[str] = ()) -> s
         chosen = f"|{'|'.join(cases)}|" if cases else ""
         choices = f'#define BENCHMARK_RUNS {runs}\n#define BENCHMARK_CASES "{chosen}"\n'
         (folder / HEADER).write_text(credentials_header(bed.state) + choices)
-        program = Builder(profile_flags("every_mode")).link([folder / "Benchmark.ino"])
+        program = Builder(profile_flags("every_mode")).with_one_time_kem(folder / "Benchmark.ino")
     try:
         printed = run(program, link=link).printed
     finally:

@@ -36,5 +36,8 @@ def test_the_library_meets_its_targets_beside_stock_wolfssl():
     assert figures["enrolled_heap"] < figures["kem_heap"] <= 23_000
     assert 100_000 < figures["kem_flash_bytes"] <= 145_000
 
+    assert 1_000_000 < figures["one_time_kem_instructions"] <= 1_750_000
+    assert figures["one_time_kem_authenticated_instructions"] < 0.9 * figures["kem_instructions"]
+
     assert 3 <= figures["inject_compressions"] <= 5
     assert 1 < figures["steady_compressions"] <= 1.3

@@ -41,7 +41,13 @@ def test_every_case_of_the_matrix_connects_and_verification_costs_something(tmp_
         for verified in (ecdsa, ml_dsa):
             unverified = cases[f"{verified['case']} unverified"]
             assert unverified["verification"] < 0.8 * verified["verification"]
-    assert cases["ML-KEM-512 + enrolled key"]["work"] == min(row["work"] for row in cases.values())
+    for proof in ("enrolled key", "KEM authentication"):
+        one_time, standard = cases[f"one-time KEM + {proof}"], cases[f"ML-KEM-512 + {proof}"]
+        assert one_time["key_exchange"] < 0.9 * standard["key_exchange"]
+    groups = ("ML-KEM-512", "X25519", "P-256")
+    ml_kem, x25519, p256 = (cases[f"{group} + enrolled key"] for group in groups)
+    assert ml_kem["work"] < x25519["work"] < p256["work"]
+    assert x25519["bytes"] < 768
     assert len(list(tmp_path.glob("*.svg"))) == 4
 
 
