@@ -28,7 +28,7 @@ PRIVATE = re.compile("_(?!_|replace$|asdict$|fields$|name$)")
 # Each may import those in the rows above its own.
 LAYERS = [
     {"__init__", "errors", "logs", "modes", "windows"},
-    {"credentials", "files", "textfile"},
+    {"credentials", "files", "kernel", "textfile"},
     {"network", "settings", "sketch", "state", "tls"},
     {"client", "config"},
     {"entropy"},

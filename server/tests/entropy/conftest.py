@@ -24,7 +24,7 @@ def simulated_host(monkeypatch, tmp_path):
     monkeypatch.setattr(specs, "_DEVICES", tmp_path)
     monkeypatch.setattr(specs, "_USB_DEVICES", tmp_path)
     monkeypatch.setattr("qeaas.entropy.quantis._LIBRARY_NAMES", ("libQuantis-absent.so",))
-    monkeypatch.setattr(feeds, "_KERNEL_POOL", tmp_path / "kernel-pool")
+    monkeypatch.setattr("qeaas.kernel._KERNEL_POOL", tmp_path / "kernel-pool")
     (tmp_path / "kernel-pool").touch()
 
 

@@ -22,6 +22,7 @@ _COMMANDS = {
     "backup": "save the state folder in one file, even while the server runs",
     "restore": "bring back what a backup holds, and keep later revocations",
     "fetch": "get random bytes from a server",
+    "feed": "keep this machine's kernel pool fed from a server",
     "check": "test the health of a source or of a captured file",
 }
 _INTERRUPTED = 130

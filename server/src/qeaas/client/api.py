@@ -6,12 +6,13 @@ import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 from urllib.parse import urlsplit
 
 from qeaas.client import contexts
 from qeaas.client.base import ClientError, Refused, Response, asks_for_a_pause, explain
 from qeaas.client.coaps import CoapsConnection
+from qeaas.client.forks import PerProcess
 from qeaas.client.https import HttpsConnection
 from qeaas.credentials import Credentials, is_host
 from qeaas.modes import Mode
@@ -24,8 +25,23 @@ _CHUNK = 1024
 _PORTS = {"coaps": 5684, "https": 443}
 
 
+class _Line:
+    """A process's connection, and the lock by which its threads take turns."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.connection: CoapsConnection | HttpsConnection | None = None
+
+    def disconnect(self) -> None:
+        if self.connection:
+            self.connection.close()
+            self.connection = None
+
+
 class Client:
     """A blocking client that keeps one connection. Threads that share it take turns.
+
+    A forked child gets a connection of its own.
 
     Name the server by `url`, by `credentials` (a line from `qeaas enroll`), or by both, when the
     URL says where and the credentials say who. Without credentials the server must show a
@@ -35,6 +51,10 @@ class Client:
     For other makers' HTTPS servers there are `api_key` (sent as X-API-KEY), a client `certificate`
     with its `private_key` (PEM files, or one file for both), and `allow_tls12`.
     """
+
+    new_key_waiting = False
+    """Whether the last reply told of a rotation. The present key goes on working."""
+    _joins = False
 
     def __init__(
         self,
@@ -86,11 +106,13 @@ class Client:
             raise ClientError("Credentials say whom to trust, so give no CA or name beside them.")
         elif credentials.mode is Mode.KEY and not self._datagram:
             raise ClientError("An enrolled key works only over CoAPS. For HTTPS see `qeaas token`.")
-        elif credentials.mode is Mode.INVITATION:
+        elif credentials.mode is Mode.INVITATION and not self._joins:
             raise ClientError(
-                "These credentials are an invitation, which is for boards: it gives a key that the "
-                "board must store. For this machine, use a line from `qeaas enroll`."
+                "These credentials are an invitation, which is for boards and `qeaas feed`: it "
+                "gives a key that they must store. Here, use a line from `qeaas enroll`."
             )
+        elif credentials.mode is Mode.INVITATION and not self._datagram:
+            raise ClientError("An invitation works only over CoAPS. For HTTPS see `qeaas token`.")
         elif credentials.mode is Mode.KEM and not self._datagram:
             raise ClientError("kem mode works only over CoAPS. For HTTPS see `qeaas token`.")
         else:
@@ -98,8 +120,7 @@ class Client:
         self._path = credentials.path if credentials else "mixed"
         self._mode = credentials.mode if credentials else None
         self._timeout = timeout
-        self._lock = threading.Lock()
-        self._connection: CoapsConnection | HttpsConnection | None = None
+        self._line = PerProcess(_Line)
 
     def fetch(self, n: int = 32, path: EntropyPath | None = None) -> bytes:
         """Give exactly `n` bytes from `path` (default: the credentials', or else mixed)."""
@@ -124,12 +145,14 @@ class Client:
             raise ClientError("The server's /health is not a JSON object.") from None
 
     def request(self, method: str, target: str, content: object = None) -> Response:
-        """Send one request, with `content` as its JSON body. An error status is returned."""
-        body = None if content is None else json.dumps(content).encode()
-        request = (method, self._prefix + target, body)
-        with self._lock:
+        """Send one request, with `content` as JSON unless it is bytes. An error is returned."""
+        as_it_is = content is None or isinstance(content, bytes)
+        body = cast(bytes | None, content) if as_it_is else json.dumps(content).encode()
+        line = self._line.get()
+        request = (line, method, self._prefix + target, body)
+        with line.lock:
             try:
-                if self._connection:
+                if line.connection:
                     try:
                         return self._send(*request, patience=self._timeout / 2)
                     except (OSError, TlsError):
@@ -145,8 +168,9 @@ class Client:
                 ) from None
 
     def close(self) -> None:
-        with self._lock:
-            self._disconnect()
+        line = self._line.get()
+        with line.lock:
+            line.disconnect()
 
     def __enter__(self) -> Self:
         return self
@@ -164,10 +188,12 @@ class Client:
             time.sleep(wait)
             patience -= wait
 
-    def _send(self, method: str, target: str, body: bytes | None, patience: float) -> Response:
+    def _send(
+        self, line: _Line, method: str, target: str, body: bytes | None, patience: float
+    ) -> Response:
         deadline = time.monotonic() + patience
         place = (self._host, self._port, self._context)
-        connection = self._connection = self._connection or (
+        connection = line.connection = line.connection or (
             CoapsConnection(*place)
             if self._datagram
             else HttpsConnection(*place, self._headers, deadline)
@@ -175,16 +201,12 @@ class Client:
         try:
             response = connection.request(method, target, body, deadline)
         except BaseException:
-            self._disconnect()
+            line.disconnect()
             raise
         if not connection.reusable:
-            self._disconnect()
+            line.disconnect()
+        self.new_key_waiting = response.new_key_waiting
         return response
-
-    def _disconnect(self) -> None:
-        if self._connection:
-            self._connection.close()
-            self._connection = None
 
 
 class AsyncClient:

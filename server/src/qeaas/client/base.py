@@ -61,6 +61,7 @@ class Response:
     status: int
     body: bytes = field(repr=False)
     retry_after: int | None = None
+    new_key_waiting: bool = False
 
 
 def asks_for_a_pause(response: Response) -> bool:
@@ -74,7 +75,7 @@ def asks_for_a_pause(response: Response) -> bool:
 
 
 def explain(server: str, error: TlsError, mode: Mode | None = None) -> ClientError:
-    advice = (_KEM_ADVICE if mode is Mode.KEM else _ADVICE).get(error.cause)
+    advice = (_KEM_ADVICE if mode in (Mode.KEM, Mode.INVITATION) else _ADVICE).get(error.cause)
     cause = f"{advice} ({error})" if advice else error
     return NoSecureConnection(f"No secure connection to {server}: {cause}.", error)
 

@@ -11,13 +11,15 @@ import aiocoap  # type: ignore[import-untyped]
 from OpenSSL import SSL
 
 from qeaas.client.base import ClientError, Response, time_left
+from qeaas.client.forks import ForkSafeChannel
 from qeaas.tls import records
-from qeaas.tls.channel import Channel
 
 _MTU = 1400
 _FIRST_WAIT = 0.5
 _TIMER_STEP = 0.1
 _MESSAGE_IDS = 1 << 16
+_METHODS = {"GET": aiocoap.GET, "POST": aiocoap.POST}
+_NEW_KEY = 65000  # the option that tells of a rotation
 
 
 class CoapsConnection:
@@ -26,7 +28,7 @@ class CoapsConnection:
     def __init__(self, host: str, port: int, context: SSL.Context) -> None:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_DGRAM)
         family, kind, _, _, address = min(found, key=lambda entry: entry[0])  # IPv4 first
-        self._channel = Channel(context, server=False, mtu=_MTU)
+        self._channel = ForkSafeChannel(context, _MTU)
         self._requests = 0
         self._socket = socket.socket(family, kind)
         try:
@@ -41,14 +43,16 @@ class CoapsConnection:
         return not self._channel.closed and self._requests < _MESSAGE_IDS
 
     def request(self, method: str, target: str, body: bytes | None, deadline: float) -> Response:
-        if method != "GET" or body is not None:
-            raise ClientError("Over CoAPS the server takes only GET.")
+        if method not in _METHODS:
+            raise ClientError("Over CoAPS the server takes only GET and POST.")
         self._channel.feed(b"")
         while not self._channel.established:
             self._receive(min(_TIMER_STEP, time_left(deadline)))
             self._channel.retransmit_if_due()
         path, _, query = target.partition("?")
         options: dict[str, Any] = {
+            "code": _METHODS[method],
+            "payload": body or b"",
             "uri_path": path.split("/")[1:],
             "uri_query": query.split("&") if query else [],
         }
@@ -58,10 +62,11 @@ class CoapsConnection:
             options["block2"] = (block.block_number + 1, False, block.size_exponent)
             reply = self._exchange(options, deadline)
             payload += reply.payload
+        rotating = bool(reply.opt.get_option(_NEW_KEY))
         if reply.code.is_successful():
-            return Response(200, payload)
+            return Response(200, payload, new_key_waiting=rotating)
         status = reply.code.class_ * 100 + (reply.code & 0x1F)
-        return Response(status, reply.payload, reply.opt.max_age or None)
+        return Response(status, reply.payload, reply.opt.max_age or None, rotating)
 
     def close(self) -> None:
         self._channel.close()
@@ -69,7 +74,7 @@ class CoapsConnection:
             self._flush()
 
     def _exchange(self, options: dict[str, Any], deadline: float) -> Any:
-        request = aiocoap.Message(code=aiocoap.GET, **options)
+        request = aiocoap.Message(**options)
         request.mtype, request.token = aiocoap.CON, secrets.token_bytes(8)
         request.mid = self._requests % _MESSAGE_IDS
         self._requests += 1

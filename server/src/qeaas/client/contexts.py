@@ -14,7 +14,7 @@ from qeaas.errors import QeaasError
 from qeaas.modes import Mode
 from qeaas.textfile import read_pem
 from qeaas.tls import algorithms, binding
-from qeaas.tls.kem import ClientKem
+from qeaas.tls.kem import ClientKem, Purpose
 from qeaas.tls.pem import UNUSABLE_PEM, present_pem
 
 
@@ -30,10 +30,11 @@ def for_device(credentials: Credentials, *, datagram: bool = True) -> SSL.Contex
         assert credentials.id and credentials.key
         binding.offer_key(context, credentials.id, credentials.key)
         return context
-    if credentials.mode is Mode.KEM:
+    if credentials.mode in (Mode.KEM, Mode.INVITATION):
         assert credentials.kem
+        purpose = Purpose.REFILL if credentials.mode is Mode.KEM else Purpose.JOIN
         try:
-            binding.offer_fresh_keys(context, ClientKem(credentials.kem).offer)
+            binding.offer_fresh_keys(context, ClientKem(credentials.kem, purpose).offer)
         except ValueError:
             raise ClientError("The server's key in the credentials cannot be read.") from None
         return context

@@ -8,8 +8,8 @@ import h11
 from OpenSSL import SSL
 
 from qeaas.client.base import ClientError, Response, time_left
+from qeaas.client.forks import ForkSafeChannel
 from qeaas.network import authority
-from qeaas.tls.channel import Channel
 
 Headers = list[tuple[str, str]]
 
@@ -21,7 +21,7 @@ class HttpsConnection:
         self, host: str, port: int, context: SSL.Context, headers: Headers, deadline: float
     ) -> None:
         self._headers = [("Host", authority(host, port)), *headers]
-        self._channel = Channel(context, server=False)
+        self._channel = ForkSafeChannel(context)
         try:
             ipaddress.ip_address(host)
         except ValueError:

@@ -2,22 +2,16 @@
 
 import asyncio
 import logging
-import struct
-import sys
 import warnings
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator, Sequence
-from contextlib import asynccontextmanager, contextmanager, suppress
-from pathlib import Path
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
+from contextlib import asynccontextmanager, suppress
 
-from qeaas.entropy.interface import SourceError, Supply, Unavailable
+from qeaas.entropy.interface import Supply, Unavailable
+from qeaas.kernel import SEED_SIZE
 
 Sink = Callable[[bytes], None]
 
-SEED_SIZE = 32
 FEED_SECONDS = 1.0
-
-_KERNEL_POOL = Path("/dev/random")
-_RNDADDENTROPY = 0x40085203
 
 log = logging.getLogger(__name__)
 
@@ -32,31 +26,6 @@ def feed_openssl(seed: bytes) -> None:
         from OpenSSL import rand
 
     rand.add(seed, len(seed))
-
-
-@contextmanager
-def kernel_sink() -> Iterator[Sink]:
-    """A sink that adds its bytes to Linux's pool and credits them, as rngd does."""
-    if sys.platform != "linux":
-        raise SourceError("--feed-kernel works only on Linux")
-    import fcntl
-
-    def credit(seed: bytes) -> None:
-        fcntl.ioctl(pool, _RNDADDENTROPY, struct.pack("ii", 8 * len(seed), len(seed)) + seed)
-
-    try:
-        pool = _KERNEL_POOL.open("rb", buffering=0)
-    except OSError as error:
-        raise SourceError(f"--feed-kernel cannot open {_KERNEL_POOL}: {error.strerror}") from error
-    with pool:
-        try:
-            credit(b"")  # adds nothing, but needs the same right
-        except OSError as error:
-            raise SourceError(
-                f"--feed-kernel cannot credit the kernel's pool: {error.strerror}; "
-                "it needs the capability CAP_SYS_ADMIN"
-            ) from error
-        yield credit
 
 
 async def feed(supply: Supply, sinks: Sequence[Sink]) -> None:

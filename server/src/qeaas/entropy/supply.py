@@ -9,7 +9,7 @@ from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, closing, 
 
 from qeaas.entropy.claims import validate_claim
 from qeaas.entropy.discovery import Discovery
-from qeaas.entropy.feeds import feed, feed_openssl, in_background, kernel_sink, repeating
+from qeaas.entropy.feeds import feed, feed_openssl, in_background, repeating
 from qeaas.entropy.interface import (
     MAX_DIRECT,
     Health,
@@ -25,6 +25,7 @@ from qeaas.entropy.reader import Reader
 from qeaas.entropy.sources.base import Source
 from qeaas.entropy.sources.specs import claim_for, sources_for
 from qeaas.entropy.waiting import WaitingLine
+from qeaas.kernel import KernelError, kernel_sink
 
 OPEN_SECONDS = 15.0
 START_SECONDS = 1.0  # a slower source finishes its start-up tests while the server runs
@@ -152,7 +153,10 @@ async def open_supply(
         if settings.feed_kernel:
             if not supply.health().has_hardware:
                 raise SourceError("--feed-kernel needs a hardware source; name one with --source")
-            sinks.append(stack.enter_context(kernel_sink()))
+            try:
+                sinks.append(stack.enter_context(kernel_sink("--feed-kernel", credit=True)))
+            except KernelError as error:
+                raise SourceError(str(error)) from error
         await supply.wait_for_start_up_tests()
         if settings.local_socket is not None:
             await stack.enter_async_context(serve_locally(supply, settings.local_socket))
