@@ -2,9 +2,9 @@
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric.mlkem import MLKEM768PrivateKey
-from hypothesis import given
 from hypothesis import strategies as st
 from support.device import hello_record
+from support.fuzzing import fuzz
 
 from qeaas.dtls.fragments import Fragments
 from qeaas.tls import cobs, hello
@@ -37,7 +37,7 @@ def test_cobs_takes_both_endings_of_a_full_block():
     assert cobs.decode(full) == cobs.decode(full + b"\1") == b"x" * 254
 
 
-@given(DATA)
+@fuzz(DATA)
 def test_cobs_gives_back_what_went_in(data):
     stuffed = cobs.encode(data)
     assert 0 not in stuffed
@@ -45,13 +45,13 @@ def test_cobs_gives_back_what_went_in(data):
     assert cobs.decode(stuffed) == data
 
 
-@given(st.binary())
+@fuzz(st.binary())
 def test_cobs_reads_nothing_that_it_would_not_write(stuffed):
     data = cobs.decode(stuffed)
     assert data is None or cobs.encode(data) in (stuffed, stuffed + b"\1")
 
 
-@given(st.sampled_from([b"K", b"J", b"k"]), st.binary(max_size=40), st.integers(1086, 1090))
+@fuzz(st.sampled_from([b"K", b"J", b"k"]), st.binary(max_size=40), st.integers(1086, 1090))
 def test_only_a_whole_ciphertext_gives_a_key(prefix, start, size):
     identity = prefix + cobs.encode(start.ljust(size, b"x"))
     assert (KEM.key_for(identity) is not None) == (size == 1088)
@@ -60,7 +60,7 @@ def test_only_a_whole_ciphertext_gives_a_key(prefix, start, size):
     assert purpose_of(prefix + start) is None
 
 
-@given(st.binary(min_size=40, max_size=300), st.data())
+@fuzz(st.binary(min_size=40, max_size=300), st.data())
 def test_fragments_join_in_any_order_and_with_any_overlap(body, data):
     cuts = sorted(data.draw(st.sets(st.integers(35, len(body) - 2), min_size=1)))
     overlap = data.draw(st.integers(0, 1))
@@ -73,7 +73,7 @@ def test_fragments_join_in_any_order_and_with_any_overlap(body, data):
     assert hello.in_one_record(whole.body, record) == hello_record(body, len(body))
 
 
-@given(
+@fuzz(
     st.lists(
         st.tuples(
             st.integers(0, 3),
@@ -92,7 +92,7 @@ def test_any_fragments_take_bounded_room_and_give_only_whole_hellos(arrivals):
         assert len(fragments) <= 2
 
 
-@given(st.binary(max_size=60), st.integers(0, 1 << 14), st.integers(0, 2), st.integers(0, 90))
+@fuzz(st.binary(max_size=60), st.integers(0, 1 << 14), st.integers(0, 2), st.integers(0, 90))
 def test_a_fragment_is_read_only_from_a_first_hello_of_bounded_size(piece, total, sequence, cut):
     record = hello_record(piece, total, sequence=sequence)
     fits = piece and sequence == 0 and len(piece) != total <= 8192 and cut >= len(record)

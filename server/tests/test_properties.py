@@ -6,9 +6,9 @@ import zlib
 
 import aiocoap
 import pytest
-from hypothesis import given
 from hypothesis import strategies as st
 from support.device import Device, UdpDevice, coap, unusual_context
+from support.fuzzing import damage, damaged, fuzz
 from support.rig import Rig
 
 from qeaas.cli.device_list import read_names
@@ -51,14 +51,6 @@ credentials = st.one_of(
         Credentials, **place, name=st.just("n"), ca=blob, cert=blob, certkey=blob, seed=secret
     ),
 )
-edits = st.lists(st.tuples(st.integers(0, 2000), st.integers(0, 255)), max_size=4)
-
-
-def edited(data, changes):
-    data = bytearray(data)
-    for position, value in changes:
-        data[position % len(data)] = value
-    return bytes(data)
 
 
 def with_checksum(body):
@@ -79,30 +71,30 @@ def attacked(tmp_path_factory):
     rig.state.close()
 
 
-@given(st.lists(record, max_size=8), st.integers(320, 1500))
+@fuzz(st.lists(record, max_size=8), st.integers(320, 1500))
 def test_packing_and_splitting_keep_every_record(sent, mtu):
     datagrams = records.pack(sent, mtu)
     assert all(len(datagram) <= mtu for datagram in datagrams)
     assert [found for datagram in datagrams for found in records.split(datagram)] == sent
 
 
-@given(st.lists(record, max_size=4), record, st.integers(0))
+@fuzz(st.lists(record, max_size=4), record, st.integers(0))
 def test_a_cut_record_is_dropped_and_those_before_it_kept(whole, last, cut):
     assert records.split(b"".join(whole) + last[: cut % len(last)]) == whole
 
 
-@given(st.binary(max_size=200))
+@fuzz(st.binary(max_size=200))
 def test_splitting_gives_a_prefix_of_any_datagram(datagram):
     assert datagram.startswith(b"".join(found := records.split(datagram)))
     assert all(found)
 
 
-@given(bodies)
+@fuzz(bodies)
 def test_a_record_with_no_length_takes_the_rest(body):
     assert records.split(b"\x2b\x00\x01" + body) == [b"\x2b\x00\x01" + body]
 
 
-@given(keyed)
+@fuzz(keyed)
 def test_inspection_agrees_with_openssl(offered):
     device = Device(offered, mtu=1500)
     (first,) = records.split(device.output()[0])
@@ -110,10 +102,10 @@ def test_inspection_agrees_with_openssl(offered):
     assert hello.inspect(first) == hello.Hello(random, 0, offered.id.encode(), True)
 
 
-@given(st.integers(0, 1), edits, st.integers(0, 1200))
+@fuzz(st.integers(0, 1), damage(), st.integers(0, 1200))
 def test_a_mangled_hello_is_not_amplified_and_harms_nobody(attacked, which, changes, length):
     rig, bystander, hellos = attacked
-    for mangled in (edited(hellos[which], changes), edited(hellos[which], changes)[:length]):
+    for mangled in (damaged(hellos[which], changes), damaged(hellos[which], changes)[:length]):
         seen = hello.inspect(mangled)
         assert seen is None or seen.random == mangled[27:59]
         rig.wait(21)
@@ -122,7 +114,7 @@ def test_a_mangled_hello_is_not_amplified_and_harms_nobody(attacked, which, chan
         assert rig.serves(bystander)
 
 
-@given(
+@fuzz(
     st.lists(
         st.text(CHARACTERS, max_size=8) | st.text("0123456789 +-_.", max_size=6).map("n={}".format),
         max_size=2,
@@ -145,9 +137,9 @@ def connected(open_server):
         yield device
 
 
-@given(edits, st.binary(max_size=6))
+@fuzz(damage(), st.binary(max_size=6))
 def test_a_mangled_request_never_breaks_the_server(connected, changes, tail):
-    mangled = edited(coap("/entropy/mixed?n=32"), changes) + tail
+    mangled = damaged(coap("/entropy/mixed?n=32"), changes) + tail
     message = decode(mangled, None)
     assert message is None or mangled[4:].startswith(message.token)
     connected.send(connected.seal(mangled) + connected.seal(coap(token=b"sentinel")))
@@ -156,12 +148,12 @@ def test_a_mangled_request_never_breaks_the_server(connected, changes, tail):
     assert len(reply.payload) == 32
 
 
-@given(credentials, st.text(" \t\r\n\"'", max_size=3), st.text(" \t\r\n\"'", max_size=3))
+@fuzz(credentials, st.text(" \t\r\n\"'", max_size=3), st.text(" \t\r\n\"'", max_size=3))
 def test_credentials_survive_being_pasted(original, before, after):
     assert Credentials.decode(before + original.encode() + after) == original
 
 
-@given(credentials, st.integers(0), st.sampled_from("aA0;=-_.\u00e9\0"))
+@fuzz(credentials, st.integers(0), st.sampled_from("aA0;=-_.\u00e9\0"))
 def test_a_cut_or_mistyped_line_is_refused(original, position, character):
     line = original.encode()
     at = position % len(line)
@@ -172,7 +164,7 @@ def test_a_cut_or_mistyped_line_is_refused(original, position, character):
             Credentials.decode(wrong)
 
 
-@given(credentials, st.integers(0), st.text("aA1=;.-_ +", max_size=6))
+@fuzz(credentials, st.integers(0), st.text("aA1=;.-_ +", max_size=6))
 def test_a_well_summed_line_is_valid_or_refused(original, position, text):
     fields = original.encode().split(";")[:-1]
     assert Credentials.decode(with_checksum(";".join([*fields, "later=1", ""]))) == original
@@ -183,7 +175,7 @@ def test_a_well_summed_line_is_valid_or_refused(original, position, text):
         assert Credentials.decode(decoded.encode()) == decoded
 
 
-@given(keyed)
+@fuzz(keyed)
 def test_credentials_do_not_show_their_secrets(original):
     assert repr(original.key) not in repr(original)
 
@@ -195,7 +187,7 @@ values = st.recursive(
 )
 
 
-@given(st.sampled_from(sorted(FIELDS)), values)
+@fuzz(st.sampled_from(sorted(FIELDS)), values)
 def test_any_value_is_a_setting_or_a_named_mistake(scratch, key, value):
     scratch.write_text(f"{key} = {json.dumps(value)}")
     try:
@@ -204,7 +196,7 @@ def test_any_value_is_a_setting_or_a_named_mistake(scratch, key, value):
         assert key in str(error) or "line 1" in str(error) or "end of document" in str(error)
 
 
-@given(st.binary(max_size=40) | st.text("name,;\t\"'#=[]\\\n 1", max_size=40).map(str.encode))
+@fuzz(st.binary(max_size=40) | st.text("name,;\t\"'#=[]\\\n 1", max_size=40).map(str.encode))
 def test_any_file_is_read_or_refused_by_name(scratch, content):
     scratch.write_bytes(content)
     for read in (read_config, read_names):
