@@ -6,7 +6,8 @@ import pytest
 from follower import follow, new_clone, steps_of
 from host_cache import ROOT
 
-GUIDES = sorted((ROOT / "extras/docs/guides").glob("*.md"))
+# test/bench follows the experiments, in their quick form.
+GUIDES = sorted(p for p in (ROOT / "extras/docs/guides").glob("*.md") if p.stem != "experiments")
 
 
 @pytest.fixture

@@ -39,7 +39,10 @@ HERE = Path(__file__).resolve().parent
 PATIENCE = 900  # a command may have to build first
 PATIENCE_TO_REPEAT = 120
 # The reader is not root, but a step may change the network. All ends with the first process.
-ISOLATED = "unshare -npf --map-user=65534 --map-group=65534 --keep-caps --kill-child --mount-proc"
+ISOLATED = (
+    "setpriv --pdeathsig KILL "
+    "unshare -npf --map-user=65534 --map-group=65534 --keep-caps --kill-child --mount-proc"
+)
 NETWORK = """
 ip link set lo up
 ip link add lan type veth peer name other
@@ -209,7 +212,8 @@ def follow(page, clone):
         "XDG_STATE_HOME": "",
         "XDG_CACHE_HOME": str(cache_folder().parent),
     }
-    command = [*ISOLATED.split(), sys.executable, __file__, page, scratch]
+    reaper = ("bash", "-c", '"$@"; exit', "-")  # collects what steps have left in the background
+    command = [*ISOLATED.split(), *reaper, sys.executable, __file__, page, scratch]
     result = subprocess.run(command, cwd=clone, env=environment, stderr=subprocess.PIPE, text=True)
     printed = "".join(
         log.read_text(errors="replace")[-3000:] for log in sorted(scratch.glob("*.log"))
