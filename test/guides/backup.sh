@@ -1,0 +1,1 @@
+. test/guides/running-server.sh
