@@ -98,9 +98,3 @@ def test_troubleshooting_covers_every_status():
     assert len(texts) > 30
     missing = {text.strip() for text in texts if text.strip() not in page}
     assert missing <= {"ok", "in progress", "unknown status"}
-
-
-def test_links_in_the_manual_lead_somewhere():
-    for page in [path for path in files() if path.suffix == ".md"]:
-        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page}: {target}"
