@@ -172,7 +172,7 @@ def test_a_device_cannot_pose_as_the_server(rig):
 def test_a_client_with_a_key_refuses_a_server_that_shows_a_certificate(make_rig, monkeypatch, mode):
     rig = make_rig(allow_anonymous=True)
     binding.serve_keys(rig.contexts.coaps, lambda *_: b"")
-    monkeypatch.setattr("qeaas.tls.hello._offer", lambda _: (None, True))
+    monkeypatch.setattr("qeaas.tls.hello._offer", lambda *_: (None, True))
     assert refused(rig, rig.enroll("--mode", mode), "certificate verify failed")
 
 

@@ -11,6 +11,7 @@ from support.device import Device, kem_context, unusual_context
 from support.rig import HERE
 
 from qeaas.client import Client, ClientError
+from qeaas.dtls.peer import Lane
 from qeaas.dtls.states import PeerState
 from qeaas.tls import cobs
 from qeaas.tls.causes import Alert, TlsError
@@ -146,20 +147,20 @@ def test_a_flood_takes_no_other_handshakes_place(make_rig, groups):
         if groups != "MLKEM512":
             rig.send(device.take(answer), address)
         rig.send(Device(line).output()[:1], ("127.0.0.3", port))
-    assert (len(rig.table.kem), len(rig.server.fragments)) == (2, 4)
+    assert (len(rig.table.shares[Lane.KEM]), len(rig.server.fragments)) == (2, 4)
     assert rig.serves(rig.finish(keyed, finished))
     assert rig.serves(rig.finish(mutual, second_hello, elsewhere), elsewhere)
     assert len(rig.send(Device(rig.enroll()).output(), ("127.0.0.4", 1))[0]) > 800  # no cookie
 
 
-def test_a_backlog_of_them_is_shed_before_any_decapsulation(rig, line):
+def test_a_backlog_of_them_waits_before_any_decapsulation(rig, line):
     enrolled, sent = Device(rig.enroll()), []
-    rig.server.start_batch()
     for port in range(50):
         for datagram in Device(line).output():
             rig.server.receive(datagram, ("127.0.0.2", port), sent.append, rig.now)
     rig.server.receive(enrolled.output()[0], HERE, sent.append, rig.now)
-    assert (len(rig.table.kem), len(rig.table.proven)) == (32, 1)
+    rig.server.reception.take_turn(rig.now)
+    assert [len(rig.table.shares[lane]) for lane in (Lane.KEM, Lane.KEY)] == [16, 1]
 
 
 def test_openssl_gets_no_lone_fragment(rig, line):
@@ -182,7 +183,7 @@ def test_fragments_of_two_sendings_add_up(rig, line, arrives):
 def test_a_repeated_hello_gets_the_flight_again(rig, line):
     hello = Device(line).output()
     assert rig.send(hello) == rig.send(hello) != []
-    assert len(rig.table.kem) == 1
+    assert len(rig.table.shares[Lane.KEM]) == 1
 
 
 @pytest.mark.parametrize("left", [0, 1])

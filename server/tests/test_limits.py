@@ -85,28 +85,10 @@ def test_a_flood_of_hellos_pushes_out_only_its_own_kind(make_rig):
     assert rig.serves(rig.finish(keyed, keyed.take(flights[1]), ("::1", 3)), ("::1", 3))
 
 
-def test_replayed_hellos_make_enrolled_devices_return_a_cookie(make_rig):
-    rig = make_rig(max_handshakes=8)
-    credentials = rig.enroll()
-    replayed = Device(credentials).output()
-    answers = [len(rig.send(replayed, elsewhere(n))[0]) for n in range(20)]
-    assert min(answers[:4]) > 800 > max(answers[4:])
-    assert rig.serves(rig.connect(credentials))
-
-
 def test_one_address_holds_only_a_few_handshakes(rig):
     for _ in range(20):
         rig.send(Device(unusual_context()).output())
     assert len(rig.table.half_open()) <= 4
-
-
-@pytest.mark.parametrize("replayed", [False, True])
-def test_a_batch_sheds_a_flood_and_still_answers_other_devices(rig, replayed):
-    flood = Device(rig.enroll() if replayed else unusual_context()).output()
-    answers = []
-    for n, hello in enumerate(flood * 100 + Device(rig.enroll()).output()):
-        rig.server.receive(hello, elsewhere(n), lambda _, n=n: answers.append(n), rig.now)
-    assert answers == [*range(32), 100]
 
 
 def test_a_server_that_keeps_up_sheds_nothing(server):

@@ -60,7 +60,7 @@ def test_only_a_validated_address_is_remembered_once_refused(
     with pytest.raises(TlsError):
         rig.connect(dataclasses.replace(rig.enroll(*flags), **changes))
     assert visited == expected.split()
-    assert len(rig.table.unproven) == (visited[-1] is not PeerState.GONE)
+    assert len(rig.table.half_open()) == (visited[-1] is not PeerState.GONE)
 
 
 def test_a_second_hello_without_the_cookie_gets_no_flight(rig):
@@ -68,7 +68,7 @@ def test_a_second_hello_without_the_cookie_gets_no_flight(rig):
     rig.send([first])
     again = hello_record(first[25:], len(first) - 25, sequence=1)
     assert sum(map(len, rig.send([again[:10] + b"\1" + again[11:]]))) < 200
-    assert not rig.table.proven
+    assert not rig.table.half_open()
 
 
 def test_an_earlier_handshake_stays_silent_when_the_later_one_has_ended(rig):

@@ -1,8 +1,12 @@
 """The DTLS server on a fake clock and a scripted network. It echoes each message."""
 
+import os
 import time
+from types import SimpleNamespace
 
 from qeaas.dtls.server import DtlsServer
+from qeaas.entropy import Unavailable
+from qeaas.service.early_bytes import EarlyBytes
 from qeaas.service.gate import Gate
 from qeaas.service.metrics import ROW_SIZE, Metrics
 from qeaas.service.rates import SLOTS, Rates
@@ -17,6 +21,23 @@ from .device import Device
 HERE = ("127.0.0.1", 1000)
 
 
+class Qrng:
+    """It remembers what it has given."""
+
+    def __init__(self):
+        self.given = []
+        self.drained = False
+
+    def health(self):
+        return SimpleNamespace(direct_available=True)
+
+    async def direct(self, count):
+        if self.drained:
+            raise Unavailable(1)
+        self.given.append(os.urandom(count))
+        return self.given[-1]
+
+
 class Rig:
     def __init__(self, folder, **options):
         settings = Settings(state=folder, **options)
@@ -25,7 +46,9 @@ class Rig:
         usage = Usage(settings, Rates([0.0] * SLOTS, b"salt"), Metrics([0.0] * ROW_SIZE, 0))
         self.gate = Gate(settings, self.state, usage)
         self.contexts = ServerContexts(settings, self.state, self.gate)
-        self.server = DtlsServer(settings, self.contexts, self.gate, self._echo)
+        self.qrng = Qrng()
+        early_bytes = EarlyBytes(self.qrng, usage)
+        self.server = DtlsServer(settings, self.contexts, self.gate, early_bytes, self._echo)
         self.table = self.server.table
         self.now = time.monotonic()
         self._sent = {}
@@ -36,9 +59,10 @@ class Rig:
     def send(self, datagrams, address=HERE):
         """Give what the server has sent to `address` since the last call."""
         outbox = self._sent.setdefault(address, [])
-        self.server.start_batch()
         for datagram in datagrams:
             self.server.receive(datagram, address, outbox.append, self.now)
+        while self.server.reception.take_turn(self.now) == 0:
+            pass
         sent = outbox[:]
         outbox.clear()
         return sent

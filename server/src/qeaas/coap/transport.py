@@ -12,6 +12,7 @@ from aiocoap.tokenmanager import TokenManager  # type: ignore[import-untyped]
 from qeaas.coap.messages import Site, Unfinished, decode
 from qeaas.dtls.peer import Peer
 from qeaas.dtls.server import DtlsServer
+from qeaas.service.early_bytes import EarlyBytes
 from qeaas.service.gate import Gate
 from qeaas.service.joining import Joining
 from qeaas.service.routes import Routes
@@ -66,7 +67,8 @@ class Transport:
     def __init__(
         self, settings: Settings, contexts: ServerContexts, gate: Gate, routes: Routes
     ) -> None:
-        self.dtls = DtlsServer(settings, contexts, gate, self._deliver)
+        early_bytes = EarlyBytes(routes.supply, gate.usage)
+        self.dtls = DtlsServer(settings, contexts, gate, early_bytes, self._deliver)
         self._memories: WeakKeyDictionary[Peer, _Memory] = WeakKeyDictionary()
         self._max_duplicates = settings.max_duplicates
         self._tuning = _Tuning()

@@ -10,7 +10,7 @@ from qeaas.tls.hello import Hello
 Send = Callable[[bytes], None]
 
 _AMPLIFICATION = 3  # RFC 9147 section 5.1
-_MAX_RESENDS = 12
+_MAX_RESENDS = 24
 _RESEND_PAUSE = 0.05  # one loss can draw an ACK for every record that follows it
 _LARGEST_ACK = 400
 _DEVICE_QUEUE = 6  # datagrams that an ESP32 holds
@@ -59,12 +59,10 @@ class Flights:
 
     def answer(self, record: bytes, hello: Hello | None, now: float) -> bool:
         """Send what a record of a handshake calls for. Say if that was our encrypted flight."""
-        if flight := self._take_output():
-            self._transmit(flight)
+        if output := self._channel.output():
             if not records.is_encrypted(record):
-                self._last, self._answered = flight, self._answered + 1
-                self._stage = self._channel.connection.get_state_string()
-                return records.is_encrypted(records.split(flight[-1])[-1])
+                return self.send_flight(output)
+            self._transmit(self._pack(output))
         elif hello:
             if hello.sequence == self._answered:
                 self.repeat()
@@ -72,6 +70,22 @@ class Flights:
             self._resent_at = now
             self._resend(self._next_turn() if records.is_encrypted(record) else self._last)
         return False
+
+    @property
+    def answered(self) -> bool:
+        return self._answered >= 0
+
+    def send_flight(self, output: bytes, early: bytes = b"") -> bool:
+        """Send and keep the answer to a hello. Say if it was our encrypted flight.
+
+        A record of `early` data shares a datagram with Finished, so a peer need not wait for it.
+        """
+        parts = records.split(output)
+        parts[-1] += early
+        self._last, self._answered = records.pack(parts, self._mtu), self._answered + 1
+        self._stage = self._channel.connection.get_state_string()
+        self._transmit(self._last)
+        return records.is_encrypted(parts[-1])
 
     def send_alert(self, ours: bytes | None = None) -> None:
         """Send OpenSSL's alert or ours, and keep it as the last flight in case it is lost."""
@@ -108,7 +122,9 @@ class Flights:
             self._transmit(datagrams)
 
     def _take_output(self) -> list[bytes]:
-        output = self._channel.output()
+        return self._pack(self._channel.output())
+
+    def _pack(self, output: bytes) -> list[bytes]:
         if len(output) > self._mtu:
             return records.pack(records.split(output), self._mtu)
         return [output] if output else []

@@ -1,5 +1,7 @@
 """One client of the DTLS server: what each record does to it. It knows of no other peer."""
 
+from enum import Enum, auto
+
 from OpenSSL import SSL
 
 from qeaas.dtls import states
@@ -9,13 +11,33 @@ from qeaas.service.attempts import Attempt, KeyEnded, NotAdmitted
 from qeaas.service.callers import Caller
 from qeaas.service.gate import Gate
 from qeaas.service.metrics import Result
-from qeaas.tls import records
-from qeaas.tls.causes import Alert, TlsError
+from qeaas.tls import early, records
+from qeaas.tls.causes import Alert, Fault, TlsError
 from qeaas.tls.channel import Channel
 from qeaas.tls.hello import Hello, carries_hello
 
 _MAX_RECORDS = 1 << 24  # under AES-GCM's limit for one key (RFC 9147 section 4.5.3)
 _MAX_FORGERIES = 1 << 36  # the same section; OpenSSL does not say which records fail, so all count
+_ASTRAY = "its second hello does not answer our retry request, so it must start again"
+_EARLY_HEAD = bytes.fromhex("50450000ff")  # CoAP: NON, 2.05, no token, then the payload
+
+
+class Lane(Enum):
+    """Handshakes of one kind, which have their own share of the room."""
+
+    KEY = auto()
+    """It names an enrolled key."""
+    KEM = auto()
+    """It encapsulates to the server's own key, as anyone can."""
+    COOKIE = auto()
+    """Any other, a replay, or one too many of an identity. It must return a cookie."""
+
+
+_FIRST_STATES = {
+    Lane.KEY: PeerState.KEY_NAMED,
+    Lane.KEM: PeerState.KEM_OFFERED,
+    Lane.COOKIE: PeerState.UNPROVEN,
+}
 
 
 class Peer:
@@ -23,8 +45,11 @@ class Peer:
 
     __slots__ = (
         "__weakref__",
+        "_brief",
+        "_early",
         "_flights",
         "_gate",
+        "_held",
         "_received",
         "_sent",
         "_unasked",
@@ -32,6 +57,8 @@ class Peer:
         "caller",
         "channel",
         "heard_at",
+        "identity",
+        "lane",
         "random",
         "state",
     )
@@ -41,31 +68,49 @@ class Peer:
 
     def __init__(
         self,
-        state: PeerState,
+        lane: Lane,
         attempt: Attempt,
-        random: bytes,
+        hello: Hello,
         *,
-        cookie: bool,
         context: SSL.Context,
         gate: Gate,
         mtu: int,
         send: Send,
     ) -> None:
-        self.state = state
+        self.lane = lane
+        self.state = _FIRST_STATES[lane]
         self.attempt = attempt
-        self.random = random
+        self.random, self.identity = hello.random, hello.identity
         self.heard_at = attempt.started
         self.channel = Channel(context, server=True, mtu=mtu, app_data=attempt)
-        if cookie:
+        # A hello with no key share is retried anyway, and wolfSSL adds one only beside a cookie.
+        if cookie := lane is Lane.COOKIE or not hello.has_key_share or attempt.needs_retry:
             assert SSL.OP_COOKIE_EXCHANGE  # only other TLS libraries lack it
             self.channel.connection.set_options(SSL.OP_COOKIE_EXCHANGE)
         self._gate = gate
         self._flights = Flights(self.channel, mtu, send)
         self._sent = self._received = 0
         self._unasked = False  # it is admitted, has sent no message, and is not yet counted
+        self._brief = not (cookie or hello.request_follows)  # our flight is all that it needs
+        self._early = hello.early if lane is Lane.KEY and not cookie else 0
+        self._held = b""
+
+    @property
+    def firm(self) -> bool:
+        """Whether it has shown its address or its key, and would lose by being forgotten."""
+        if self.state in states.REFUSED:
+            return False
+        if self.lane is Lane.KEY:
+            return not self._brief or self.state is not PeerState.KEY_ANSWERED
+        return self.state in states.VALIDATED
+
+    def take_first_hello(self, record: bytes, hello: Hello, now: float) -> None:
+        self.take_plaintext(record, hello, now)
+        if self.state is not PeerState.GONE and not (self._flights.answered or self._held):
+            self.abandon(Result.ERROR, "its hello is malformed")  # OpenSSL has passed it over
 
     def take_plaintext(self, record: bytes, hello: Hello | None, now: float) -> None:
-        if self.state not in states.HALF_OPEN:
+        if self.state not in states.HALF_OPEN or self.state is PeerState.KEY_HELD:
             return  # nothing unauthenticated may touch an open connection
         if record[0] == records.ALERT or carries_hello(record):
             self._flights.credit(record)
@@ -100,6 +145,19 @@ class Peer:
             self.heard_at = now
             self._refresh()
         return messages
+
+    def release_flight(self, data: bytes | None) -> None:
+        """Send the flight that was held, with these direct bytes if that is safe."""
+        if self.state is not PeerState.KEY_HELD:
+            return
+        record = b""
+        if data and not self.attempt.failure:
+            record = early.seal(self.channel, self._held, _EARLY_HEAD + data)
+        if not record:
+            self._early, self._brief = 0, False
+        self._flights.send_flight(self._held, record)
+        self._held = b""
+        self._move(PeerEvent.FLIGHT_SENT)
 
     def flush(self) -> None:
         """Send the ACKs that an open connection owes."""
@@ -139,10 +197,13 @@ class Peer:
                 self.close()
 
     def count_if_unasked(self) -> None:
-        """A peer that asks for nothing has taken its refill from the handshake's exporter."""
+        """A peer that asks for nothing has had its refill from the handshake."""
         if self._unasked:
             self._unasked = False
-            self._gate.usage.refilled_by_handshake(self.caller)
+            if self._early:
+                self._gate.usage.refilled(self.caller, "handshake")
+            else:
+                self._gate.usage.refilled_by_handshake(self.caller)
 
     def abandon(self, result: Result, reason: str) -> None:
         """Give up a handshake without a word to the peer."""
@@ -168,6 +229,9 @@ class Peer:
             self._flights.repeat()
             return []
         try:
+            if self._early and self.state is PeerState.KEY_NAMED:
+                self._hold_flight(record)
+                return []
             messages = self._feed(record)
             if self.state not in states.HAS_KEYS:
                 self._gate.convict(self.attempt)
@@ -179,6 +243,8 @@ class Peer:
         except (TlsError, NotAdmitted) as error:
             if hello and hello.doubtful:
                 self.drop()  # and it sends the hello again
+            elif self._retry_went_astray(hello, error):
+                self._refuse(NotAdmitted(Result.ERROR, _ASTRAY), Alert.INTERNAL_ERROR)
             else:
                 self._refuse(error)
             return []
@@ -189,6 +255,31 @@ class Peer:
         ):
             self._move(PeerEvent.FLIGHT_SENT)
         return []
+
+    def _hold_flight(self, hello: bytes) -> None:
+        """Nothing is drawn for a hello before OpenSSL has verified it."""
+        self.channel.feed_hello(hello)
+        output = self.channel.output()
+        if records.ends_encrypted(output):
+            self._held = output
+            self._move(PeerEvent.FLIGHT_HELD)
+        elif output:  # a retry, for another key share
+            self._early = 0
+            self._flights.send_flight(output)
+
+    def _retry_went_astray(self, hello: Hello | None, error: TlsError | NotAdmitted) -> bool:
+        """The first hello has verified, so it is not the key that is wrong.
+
+        The client has met a damaged retry request, or one from a handshake that we have forgotten.
+        OpenSSL's alert for either would read as a wrong key.
+        """
+        return (
+            isinstance(error, TlsError)
+            and error.cause in (Fault.WRONG_KEY, Fault.WRONG_COOKIE)
+            and self.state not in states.HAS_KEYS
+            and not self.attempt.failure
+            and (hello is None or hello.sequence > 0)
+        )
 
     def _feed(self, record: bytes) -> list[bytes]:
         """A cookie counts even if the hello that returns it is then refused."""
@@ -218,19 +309,20 @@ class Peer:
         self.caller = self._gate.admit(self.attempt, self.channel.connection)
         self.heard_at = now
         self._unasked = not self.caller.joining
+        if self._early:
+            self._gate.usage.served_early(self.caller, self._early)
         self._flights.forget()
         anonymous = self.caller.anonymous
         self._move(PeerEvent.ADMITTED_ANONYMOUS if anonymous else PeerEvent.ADMITTED_ENROLLED)
 
-    def _refuse(self, error: TlsError | NotAdmitted) -> None:
+    def _refuse(self, error: TlsError | NotAdmitted, alert: Alert | None = None) -> None:
         self._gate.refuse(self.attempt, error)
         if isinstance(error, NotAdmitted):
             self.channel.output()  # the ACK of a Finished that OpenSSL took and we do not
             self.channel.close()
         if isinstance(error, KeyEnded) and self.state not in states.HAS_KEYS:
-            self._flights.send_alert(records.fatal_alert(Alert.UNKNOWN_PSK_IDENTITY.value))
-        else:
-            self._flights.send_alert()
+            alert = Alert.UNKNOWN_PSK_IDENTITY
+        self._flights.send_alert(alert and records.fatal_alert(alert.value))
         self._move(PeerEvent.REFUSED)
 
     def _move(self, event: PeerEvent) -> None:

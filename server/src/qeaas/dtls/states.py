@@ -1,12 +1,13 @@
 """The states of a peer, and every transition between them.
 
-A first hello leads to UNPROVEN, or to KEY_NAMED if it names an enrolled key and there is room:
+A first hello leads to UNPROVEN, or to KEY_NAMED if it names an enrolled key and is no replay:
 
     UNPROVEN --cookie--> VALIDATED --flight--> ANSWERED ------admitted--> ANONYMOUS or ENROLLED
                           ^     |                 |                         ^
                           |     +-> HELLO_REFUSED +-> FINISHED_REFUSED      |
     KEY_NAMED --cookie----+                                                 |
         +-------------------------flight-----> KEY_ANSWERED --admitted------+
+        +-------held-----> KEY_HELD --flight------^
 
 A hello that encapsulates to the server's own key has a way apart. Anyone can make one, so with a
 cookie or without, it never takes the place of a handshake above:
@@ -27,6 +28,8 @@ class PeerState(StrEnum):
 
     It is asked for one all the same if its key is being rotated, or has been.
     """
+    KEY_HELD = auto()
+    """Our flight is written, and waits for the direct bytes that are to go with it."""
     VALIDATED = auto()
     """It has returned its cookie, so its address is its own."""
     KEY_ANSWERED = auto()
@@ -50,6 +53,7 @@ class PeerState(StrEnum):
 
 class PeerEvent(StrEnum):
     COOKIE_RETURNED = auto()
+    FLIGHT_HELD = auto()
     FLIGHT_SENT = auto()
     """We have sent ServerHello and all that follows it, so both sides have handshake keys."""
     ADMITTED_ANONYMOUS = auto()
@@ -72,9 +76,11 @@ TRANSITIONS: dict[PeerState, dict[PeerEvent, PeerState]] = {
     },
     _S.KEY_NAMED: {
         _E.COOKIE_RETURNED: _S.VALIDATED,  # from a retry for another key share
+        _E.FLIGHT_HELD: _S.KEY_HELD,
         _E.FLIGHT_SENT: _S.KEY_ANSWERED,
         _E.REFUSED: _S.GONE,
     },
+    _S.KEY_HELD: {_E.FLIGHT_SENT: _S.KEY_ANSWERED},
     _S.VALIDATED: {_E.FLIGHT_SENT: _S.ANSWERED, _E.REFUSED: _S.HELLO_REFUSED},
     _S.KEY_ANSWERED: {**_ADMISSION, _E.REFUSED: _S.GONE},
     _S.ANSWERED: {**_ADMISSION, _E.REFUSED: _S.FINISHED_REFUSED},
@@ -102,7 +108,7 @@ REFUSED = frozenset({_S.HELLO_REFUSED, _S.FINISHED_REFUSED})
 PROVEN = frozenset({_S.KEY_NAMED, _S.VALIDATED, _S.KEY_ANSWERED, _S.ANSWERED})
 """A handshake that has named a key or returned its cookie."""
 KEM = frozenset({_S.KEM_OFFERED, _S.KEM_ANSWERED})
-HANDSHAKING = PROVEN | KEM | {_S.UNPROVEN}
+HANDSHAKING = PROVEN | KEM | {_S.UNPROVEN, _S.KEY_HELD}
 HALF_OPEN = HANDSHAKING | REFUSED
 HAS_KEYS = OPEN | {_S.KEY_ANSWERED, _S.KEM_ANSWERED, _S.ANSWERED, _S.FINISHED_REFUSED}
 """In any other state OpenSSL would read an encrypted record as plaintext, and fail on it."""

@@ -1,39 +1,64 @@
 """Which peers the server remembers, and which it forgets first when there are too many."""
 
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Sequence
 
 from qeaas.dtls import states
-from qeaas.dtls.peer import Peer
+from qeaas.dtls.peer import Lane, Peer
 from qeaas.dtls.states import PeerState
 from qeaas.network import Address
 
 Queue = OrderedDict[Peer, None]
 """Peers, with the one to forget first at the front."""
 
+_GRACE = 2.0  # seconds, for a slow board or a few lost datagrams
+_LEAST_GRACE = 0.05
+
+
+class Share:
+    """One lane's part of --max-handshakes."""
+
+    def __init__(self, room: int, least_grace: float) -> None:
+        self.room = max(1, room)
+        self.yielding: Queue = OrderedDict()
+        self.firm: Queue = OrderedDict()
+        self._least_grace = least_grace
+
+    def __len__(self) -> int:
+        return len(self.yielding) + len(self.firm)
+
+    def next_to_go(self, now: float, *, overdue: bool) -> Peer | None:
+        """A young handshake keeps its place, or in a crowd none would live to its end.
+
+        But a flood must not hold every place. So once hellos are overdue, only firm ones keep it.
+        """
+        grace = self._least_grace if overdue else _GRACE
+        for queue, age in ((self.yielding, grace), (self.firm, _GRACE)):
+            if queue and now - (peer := next(iter(queue))).attempt.started >= age:
+                return peer
+        return None
+
 
 class PeerTable:
-    """A peer's state decides its queue, and it competes for room only within that queue.
+    """A handshake competes for room only within its lane.
 
-    So a flood of hellos pushes out neither an open connection nor a handshake that has named a
-    key or returned its cookie, and anonymous connections go before enrolled ones.
+    So a flood of hellos pushes out neither an open connection nor an enrolled device's handshake,
+    and anonymous connections go before enrolled ones.
     """
 
-    def __init__(self) -> None:
-        self.unproven: Queue = OrderedDict()
-        self.proven: Queue = OrderedDict()
-        self.kem: Queue = OrderedDict()
+    def __init__(self, max_handshakes: int) -> None:
+        self.shares = {
+            # An enrolled device that yields has had its refill already.
+            Lane.KEY: Share(max_handshakes // 2, 0.0),
+            Lane.KEM: Share(max_handshakes // 4, _LEAST_GRACE),
+            Lane.COOKIE: Share(max_handshakes // 2, _LEAST_GRACE),
+        }
         self.anonymous: Queue = OrderedDict()
         self.enrolled: Queue = OrderedDict()
         self.latest: set[Peer] = set()
         """The peers at whose address no later handshake has begun."""
-        self._queues = {
-            **dict.fromkeys(states.REFUSED | {PeerState.UNPROVEN}, self.unproven),
-            **dict.fromkeys(states.KEM, self.kem),
-            **dict.fromkeys(states.PROVEN, self.proven),
-            PeerState.ANONYMOUS: self.anonymous,
-            PeerState.ENROLLED: self.enrolled,
-        }
+        self.named: Counter[bytes | None] = Counter()
+        """How many handshakes each identity has in the key lane."""
         self._filed_in: dict[Peer, Queue] = {}
         self._at: dict[Address, list[Peer]] = {}
 
@@ -42,7 +67,7 @@ class PeerTable:
         return self._at.get(address, ())
 
     def half_open(self) -> list[Peer]:
-        return [*self.unproven, *self.proven, *self.kem]
+        return [peer for share in self.shares.values() for peer in (*share.yielding, *share.firm)]
 
     def open(self) -> list[Peer]:
         return [*self.anonymous, *self.enrolled]
@@ -52,15 +77,19 @@ class PeerTable:
         self._at[peer.attempt.address] = [peer, *others]
         self.latest.difference_update(others)
         self.latest.add(peer)
-        queue = self._filed_in[peer] = self._queues[peer.state]
+        if peer.lane is Lane.KEY:
+            self.named[peer.identity] += 1
+        queue = self._filed_in[peer] = self.shares[peer.lane].yielding
         queue[peer] = None
 
     def refile(self, peer: Peer) -> None:
         """If its state calls for another queue, put it at the back of that. Forget one GONE."""
-        old, new = self._filed_in.get(peer), self._queues.get(peer.state)
+        old, new = self._filed_in.get(peer), self._queue_for(peer)
         if old is new or old is None:
             return
         del old[peer]
+        if peer.lane is Lane.KEY and old is not self.enrolled:
+            self._end_of_named(peer)
         if new is None:
             self._forget(peer)
         else:
@@ -69,6 +98,18 @@ class PeerTable:
 
     def touch(self, peer: Peer) -> None:
         self._filed_in[peer].move_to_end(peer)
+
+    def _queue_for(self, peer: Peer) -> Queue | None:
+        if peer.state in states.HALF_OPEN:
+            share = self.shares[peer.lane]
+            return share.firm if peer.firm else share.yielding
+        if peer.state is PeerState.GONE:
+            return None
+        return self.enrolled if peer.state is PeerState.ENROLLED else self.anonymous
+
+    def _end_of_named(self, peer: Peer) -> None:
+        if peer.state not in states.HALF_OPEN and (count := self.named.pop(peer.identity)) > 1:
+            self.named[peer.identity] = count - 1
 
     def _forget(self, peer: Peer) -> None:
         del self._filed_in[peer]

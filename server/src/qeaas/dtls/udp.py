@@ -27,28 +27,37 @@ class UdpEndpoint:
     def __init__(self, udp: socket.socket, server: DtlsServer) -> None:
         self._socket = udp
         self._server = server
+        self._loop = asyncio.get_running_loop()
+        self._next_turn: asyncio.TimerHandle | None = None
         udp.setblocking(False)
-        asyncio.get_running_loop().add_reader(udp, self._read)
+        self._loop.add_reader(udp, self._read)
 
     def close(self) -> None:
-        asyncio.get_running_loop().remove_reader(self._socket)
+        self._loop.remove_reader(self._socket)
+        self._plan_turn(None)
         self._server.close_all()
 
     def _read(self) -> None:
-        """Read all that waits before answering any, so that a batch is large only in a backlog."""
-        batch = []
+        """Reading is cheap, and goes first: the kernel would drop a Finished as soon as a hello."""
         for _ in range(_BATCH):
             try:
-                batch.append(self._receive())
+                data, origin = self._receive()
             except BlockingIOError:
                 break
             except OSError:
                 continue  # Windows reports here a datagram too long, or one of ours that bounced
-        self._server.start_batch()
-        for data, origin in batch:
             if len(data) <= _LARGEST_DATAGRAM:
                 send = functools.partial(self._send, origin)
                 self._server.receive(data, origin[0], send, time.monotonic())
+        self._take_turn()
+
+    def _take_turn(self) -> None:
+        self._plan_turn(self._server.reception.take_turn(time.monotonic()))
+
+    def _plan_turn(self, pause: float | None) -> None:
+        if self._next_turn:
+            self._next_turn.cancel()
+        self._next_turn = None if pause is None else self._loop.call_later(pause, self._take_turn)
 
     def _receive(self) -> tuple[bytes, Origin]:
         if sys.platform == "linux":

@@ -38,6 +38,17 @@ class Usage:
         seconds = max(count, _SMALLEST_CHARGE) / rate
         return self._rates.charge(self._slot(caller), seconds, time.monotonic())
 
+    def request_wait(self, caller: Caller) -> int:
+        """As `charge`, but charge nothing."""
+        return self._rates.wait(self._slot(caller), time.monotonic()) if self.rate(caller) else 0
+
+    def served_early(self, caller: Caller, count: int) -> None:
+        """For direct bytes that went with the first flight of a handshake which has now ended."""
+        if rate := self.rate(caller):
+            seconds = max(count, _SMALLEST_CHARGE) / rate
+            self._rates.owe(self._slot(caller), seconds, time.monotonic())
+        self.served(caller, "direct", count)
+
     def handshake_wait(self, caller: Caller) -> int:
         """Give the seconds until it may have another refill of one round trip.
 

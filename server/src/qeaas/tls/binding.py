@@ -20,6 +20,7 @@ _lib: Any = Binding.lib
 
 DTLS1_3_VERSION = 0xFEFC
 _MODE_NO_AUTO_CHAIN = 0x8
+_READ_EARLY_DATA_ERROR = 0
 _TLS_CHACHA20_POLY1305_SHA256 = b"\x13\x03"
 
 
@@ -182,6 +183,24 @@ def expect_host(context: SSL.Context, host: str) -> None:
     if result != 1:
         _lib.ERR_clear_error()
         raise ValueError(f"{host!r} cannot be the name in a certificate")
+
+
+def accept_until_flight(connection: SSL.Connection) -> None:
+    """As `do_handshake` for a first hello, but stop where `write_early` is allowed.
+
+    The contexts accept no early data, so this reads none.
+    """
+    buffer, count = _ffi.new("unsigned char[1]"), _ffi.new("size_t *")
+    if _lib.SSL_read_early_data(connection._ssl, buffer, 1, count) == _READ_EARLY_DATA_ERROR:
+        connection._raise_ssl_error(connection._ssl, -1)
+
+
+def write_early(connection: SSL.Connection, data: bytes) -> bool:
+    """Only `early.seal` may call this, since what it writes may be plaintext."""
+    if _lib.SSL_write_early_data(connection._ssl, data, len(data), _ffi.new("size_t *")) == 1:
+        return True
+    _lib.ERR_clear_error()
+    return False
 
 
 def used_key(connection: SSL.Connection) -> bool:

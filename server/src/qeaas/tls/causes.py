@@ -12,6 +12,7 @@ class Fault(Enum):
     """What this side found wrong."""
 
     WRONG_KEY = auto()
+    WRONG_COOKIE = auto()
     NO_CERTIFICATE = auto()
     BAD_CERTIFICATE = auto()
     WRONG_NAME = auto()
@@ -32,6 +33,7 @@ class Alert(Enum):
     UNKNOWN_CA = 48
     DECRYPT_ERROR = 51
     PROTOCOL_VERSION = 70
+    INTERNAL_ERROR = 80
     UNKNOWN_PSK_IDENTITY = 115
     CERTIFICATE_REQUIRED = 116
     OTHER = -1
@@ -39,6 +41,7 @@ class Alert(Enum):
 
 _FAULTS = {
     "binder does not verify": Fault.WRONG_KEY,
+    "cookie mismatch": Fault.WRONG_COOKIE,
     "peer did not return a certificate": Fault.NO_CERTIFICATE,
     "certificate verify failed": Fault.BAD_CERTIFICATE,
     "no suitable key share": Fault.NO_SHARED_GROUP,

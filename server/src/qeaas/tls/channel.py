@@ -4,6 +4,7 @@ import contextlib
 
 from OpenSSL import SSL
 
+from qeaas.tls import binding
 from qeaas.tls.causes import TlsError, interpret
 
 _CHUNK = 1 << 15  # above the largest record
@@ -47,6 +48,16 @@ class Channel:
         except SSL.Error as error:
             raise self._failure(error) from None
         return messages
+
+    def feed_hello(self, record: bytes) -> None:
+        """As `feed` for a server's first record, but leave room for `early.seal`."""
+        try:
+            self.connection.bio_write(record)
+            binding.accept_until_flight(self.connection)
+        except SSL.WantReadError:
+            pass
+        except SSL.Error as error:
+            raise self._failure(error) from None
 
     def send(self, data: bytes) -> None:
         try:

@@ -8,6 +8,8 @@ from qeaas.tls.records import HANDSHAKE, PLAINTEXT_HEADER
 _CLIENT_HELLO = 1
 _PRE_SHARED_KEY, _KEY_SHARE = 41, 51
 _LARGEST_HELLO = 8192
+_PRIVATE_USE = 0xFF  # the first byte of such cipher suites (RFC 8446 section 11)
+_MOST_EARLY_BYTES = 64
 _EXTENSION = struct.Struct("!HH")
 _BODY = PLAINTEXT_HEADER + 12  # after the handshake header of RFC 9147 section 5.2
 _LENGTH, _SEQUENCE = slice(14, 17), slice(17, 19)
@@ -22,6 +24,10 @@ class Hello(NamedTuple):
     sequence: int
     identity: bytes | None = None
     has_key_share: bool = False
+    early: int = 0
+    """How many direct bytes it asks to have with the server's first flight."""
+    request_follows: bool = False
+    """It says that the handshake alone will not be its refill."""
     doubtful: bool = False
     """It was joined from fragments that may belong to two hellos."""
 
@@ -72,15 +78,27 @@ def inspect(record: bytes) -> Hello | None:
     random, sequence = record[_RANDOM], int.from_bytes(record[_SEQUENCE])
     if record[_LENGTH] != record[_FRAGMENT_LENGTH]:
         return Hello(random, sequence)
-    return Hello(random, sequence, *_offer(record))
+    suites = _after(record, _after(record, _RANDOM.stop, 1), 1)  # session id and legacy cookie
+    compression = _after(record, suites, 2)
+    identity, has_key_share = _offer(record, _after(record, compression, 1))
+    return Hello(random, sequence, identity, has_key_share, *_wish(record[suites:compression][2:]))
 
 
-def _offer(record: bytes) -> tuple[bytes | None, bool]:
+def _after(record: bytes, position: int, width: int) -> int:
+    """Skip a field whose length has `width` bytes."""
+    return position + width + int.from_bytes(record[position : position + width])
+
+
+def _wish(suites: bytes) -> tuple[int, bool]:
+    """A last suite of 0xFF, n asks for n early bytes; with 0 it announces a request."""
+    if len(suites) < 2 or suites[-2] != _PRIVATE_USE or suites[-1] > _MOST_EARLY_BYTES:
+        return 0, False
+    return suites[-1], suites[-1] == 0
+
+
+def _offer(record: bytes, position: int) -> tuple[bytes | None, bool]:
     """Give the first PSK identity, and whether there is a key share."""
     has_key_share = False
-    position = _RANDOM.stop
-    for width in (1, 1, 2, 1):  # session id, legacy cookie, cipher suites, compression
-        position += width + int.from_bytes(record[position : position + width])
     position += 2  # the length of the extensions, which run to the end of the record
     while position + _EXTENSION.size <= len(record):
         kind, length = _EXTENSION.unpack_from(record, position)

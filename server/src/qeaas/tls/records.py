@@ -17,6 +17,12 @@ def is_encrypted(record: bytes) -> bool:
     return record[0] & _UNIFIED_MASK == _UNIFIED
 
 
+def ends_encrypted(data: bytes) -> bool:
+    """A server's flight does, and its HelloRetryRequest does not."""
+    parts = split(data)
+    return bool(parts) and is_encrypted(parts[-1])
+
+
 def split(data: bytes) -> list[bytes]:
     """Give the whole records at the start of `data`. What follows is dropped (section 4.5.2)."""
     records = []
