@@ -13,6 +13,7 @@ RTC_DATA_ATTR unsigned wakes;
 
 void refill() {
   WiFi.begin(WIFI_NAME, WIFI_PASSWORD);
+  QEntropy.prepare();  // a third of the refill's work, done while Wi-Fi joins
   for (int i = 0; i < 100 && WiFi.status() != WL_CONNECTED; i++) delay(100);
   Serial.printf("Refill: %s\n", QEntropy.refill().c_str());
   delay(20);  // lets the last datagram leave, which spares the server a wait

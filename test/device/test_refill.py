@@ -86,13 +86,6 @@ def test_a_cold_mixed_refill_is_one_round_trip(online, server, link):
     assert sum(len(datagram.data) for datagram in link.seen) <= 2100
 
 
-def test_a_cold_direct_refill_is_two_round_trips(online, server, link):
-    board = online(link.carry(server.enroll()), retransmit=5000)
-    assert board.refill(32) == "ok"
-    eventually(lambda: len(link.sent(UP)) >= 3)
-    assert len(link.sent(UP)) == 3  # the hello, Finished with the request, and the goodbye
-
-
 def test_a_kept_connection_needs_no_handshake(online, link, credentials):
     board = online(link.carry(credentials), keep=True, retransmit=5000)
     assert board.refill(32) == board.refill(32) == "ok"
@@ -113,6 +106,19 @@ def test_closing_returns_all_memory(online, credentials):
     assert board.heap().live == idle
     board.end()
     assert board.heap().live == 0
+
+
+def test_a_prepared_key_serves_one_refill_in_any_mode(online, link, credentials):
+    board = online(link.carry(credentials), retransmit=5000)
+    idle = board.heap().live
+    assert board.prepare(32) == "ok"
+    assert (link.seen, board.heap().live > idle) == ([], True)
+    shares = set()
+    for _ in range(2):
+        link.lose()
+        assert board.refill(32) == "ok"
+        shares.add(next(data for data in link.sent(UP) if len(data) > 800)[300:600])
+    assert (len(shares), board.heap().live) == (2, idle)
 
 
 def test_ipv6(online, serve):

@@ -26,7 +26,7 @@ class Coap : public testing::Test {
 
   std::vector<Millis> timeouts(Millis start) {
     std::vector<Millis> times;
-    for (Millis now = start; now < start + 60000; now++) {
+    for (Millis now = start; now < start + 70000; now++) {
       if (exchange.tick(now) == Exchange::Timeout::None) continue;
       times.push_back(now - start);
       exchange.tick(now);
@@ -55,8 +55,13 @@ TEST_F(Coap, APostHasAMarkerOnlyBeforeAPayload) {
 }
 
 TEST_F(Coap, BacksOffFourTimesAndGivesUpAcrossTheWrapOfMillis) {
-  EXPECT_EQ(timeouts(UINT32_MAX - 500), (std::vector<Millis>{200, 600, 1400, 3000, 6200}));
+  EXPECT_EQ(timeouts(UINT32_MAX - 500), (std::vector<Millis>{200, 600, 1000, 1400, 1800}));
   EXPECT_EQ(receive("64 45 1235 12345679 ff aa").kind, Received::Ignored);
+}
+
+TEST_F(Coap, TheDefaultTimeoutOfRfc7252DoublesEachTime) {
+  exchange.start(2000, Exchange::MaxRetransmit, 0);
+  EXPECT_EQ(timeouts(0), (std::vector<Millis>{2000, 6000, 14000, 30000, 62000}));
 }
 
 TEST_F(Coap, TheFirstTimeoutIsSpreadOverHalfAgain) {

@@ -1,51 +1,6 @@
-#include <QEntropy/core/Core.h>
-#include <QEntropy/support/Crc32.h>
+#include "Refills.h"
 
-#include "MemoryServer.h"
-
-using namespace qentropy;
-using namespace qentropy::detail;
-
-namespace {
-
-int serversSeed(OS_Seed*, unsigned char* out, unsigned size) {
-  memset(out, 7, size);
-  return 0;
-}
-
-std::string line(const std::string& path) {
-  const std::string zeros(43, 'A');
-  const std::string fields = "qe1;host=h;local=q.local;port=1;path=" + path + ";id=a;key=" + zeros +
-                             ";seed=" + zeros + ";";
-  char checksum[16];
-  snprintf(checksum, sizeof checksum, "crc=%08x", crc32(fields.data(), fields.size()));
-  return fields + checksum;
-}
-
-class Refills : public testing::Test {
- protected:
-  ~Refills() override { core.end(); }
-
-  void begin(const char* path) { ASSERT_EQ(core.begin(line(path).c_str(), servers), Status::Ok); }
-  Status refill() { return core.refiller.refill(32); }
-  Statistics statistics() { return core.reservoir.statistics(); }
-
-  // Calls loop() every millisecond until a refill has ended, and gives the time then.
-  Millis loop() {
-    const auto ended = [this] { return statistics().refills + statistics().failures; };
-    for (const uint32_t before = ended(); core.refiller.loop(), ended() == before;) board.pause();
-    return board.time;
-  }
-
-  FakeBoard board;
-  Core core{board, serversSeed};
-  MemoryServer server{board};
-  Servers servers{server, core.pool, core.settings, core.keyring};
-};
-
-}  // namespace
-
-TEST_F(Refills, AMixedOneNeedsNoRequestAndADirectOneDoes) {
+TEST_F(Refills, AMixedOneNeedsNoRequestAndADirectOneWithNoEarlyBytesDoes) {
   begin("mixed");
   EXPECT_EQ(refill(), Status::Ok);
   EXPECT_EQ(server.requests, 0);
@@ -68,7 +23,23 @@ TEST_F(Refills, ASilentServerIsAskedWithBackOffUntilTheDeadline) {
   server.lose = [](size_t) { return true; };
   EXPECT_EQ(refill(), Status::NoAnswer);
   EXPECT_EQ(board.time, 8000U);
-  EXPECT_EQ(server.sentAt, (std::vector<Millis>{0, 201, 602, 1403, 3004, 6205}));
+  EXPECT_EQ(server.sentAt, (std::vector<Millis>{0, 201, 602, 1003, 1404, 1805, 2206, 2607, 3008,
+                                                3409, 4210, 5011, 5812, 6613, 7414}));
+}
+
+TEST_F(Refills, ALongTimeoutDoublesEveryTime) {
+  begin("mixed");
+  core.setRetransmitTimeout(1000);
+  server.lose = [](size_t) { return true; };
+  EXPECT_EQ(refill(), Status::NoAnswer);
+  EXPECT_EQ(server.sentAt, (std::vector<Millis>{0, 1001, 3002, 7003}));
+}
+
+TEST_F(Refills, AServerThatForgetsTheHandshakeIsAskedAfreshInTime) {
+  begin("direct");
+  server.lose = [this](size_t number) { return number > 0 && server.connections == 1; };
+  EXPECT_EQ(refill(), Status::Ok);
+  EXPECT_LT(board.time, 4600U);
 }
 
 TEST_F(Refills, AnyOneLostDatagramCostsOneTimeout) {

@@ -58,6 +58,7 @@ Status QEntropyClass::addEntropy(const void* data, size_t length, uint32_t bits)
 }
 Status QEntropyClass::addChipNoise() { return core().reservoir.addChipNoise(detail::readAdcNoise); }
 
+Status QEntropyClass::prepare(size_t size) { return core().refiller.prepare(size); }
 Status QEntropyClass::refill(size_t size) { return core().refiller.refill(size); }
 bool QEntropyClass::refillDue() { return core().refiller.due(); }
 void QEntropyClass::loop() { core().refiller.loop(); }

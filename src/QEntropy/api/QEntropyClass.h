@@ -76,6 +76,9 @@ class QEntropyClass {
 
   // Fetches 1 to 1024 bytes. Blocks, but yields, and ends within the timeout.
   Status refill(size_t size = 32);
+  // Makes the key and the hello of the next refill of this size, which then takes a third less
+  // work. Call it while Wi-Fi joins. disconnect() wipes them, and so does loop() after 30 s.
+  Status prepare(size_t size = 32);
   // Whether the policy asks for a refill now. It counts time and output across deep sleep.
   bool refillDue();
   // Refills by the policy. Call it often; it never waits for the network.

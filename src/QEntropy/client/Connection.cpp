@@ -7,17 +7,17 @@ namespace detail {
 
 namespace {
 
-// A handshake that this many repeats have not finished is stuck: the server may have restarted, or
-// wolfSSL may have dropped a message for want of memory.
-constexpr uint8_t MaxRepeats = 5;
+// A handshake that this many repeats have not finished is stuck: the server may have restarted, its
+// hello may have come damaged, or wolfSSL may have dropped a message for want of memory.
+constexpr uint8_t MaxRepeats = 8;
 
 // After this many unanswered hellos, the server may have moved.
 constexpr uint32_t HellosBeforeSearch = 2;
 
 }  // namespace
 
-Status Connection::connect(Server& server, Millis now) {
-  if (!session_.active()) return startHandshake(server);
+Status Connection::connect(Server& server, Wish wish, Millis now) {
+  if (!session_.active() || session_.holdsHello()) return startHandshake(server, wish);
 
   bool received = false;
   for (int i = 0; i < MaxDatagramsPerCall && link_.next(); i++) {
@@ -67,23 +67,39 @@ Status Connection::openLink(Server& server) {
   return link_.open(server.host, server.port);
 }
 
-Status Connection::startHandshake(Server& server) {
+Status Connection::startHandshake(Server& server, Wish wish) {
   Status status = openLink(server);
   resolving_ = status == Status::Pending;
   if (!status.ok()) return status;
-  pool_.stir();
-  status = pool_.beginHandshakeSeed();
-  if (!status.ok()) return status;
-
-  server_ = &server;
+  if (session_.holdsHello()) {
+    session_.sendHello(link_);
+    status = Status::Pending;
+  } else {
+    status = buildHello(server, wish, &link_);
+  }
   repeats_ = 0;
-  group_ = settings_.groupChosen ? settings_.group : server.group;
-  status = session_.start(server.owner().peer, group_, settings_.mtu, link_);
-  if (status.ok()) status = session_.handshake();
-  pool_.shareWithSketch();
   timer_.start(settings_.retransmitMs);
   link_.flush();
   return status;
+}
+
+// Pending if all is well.
+Status Connection::buildHello(Server& server, Wish wish, Link* link) {
+  pool_.stir();
+  Status status = pool_.beginHandshakeSeed();
+  if (!status.ok()) return status;
+
+  server_ = &server;
+  wish_ = wish;
+  group_ = settings_.groupChosen ? settings_.group : server.group;
+  status = session_.start(server.owner().peer, group_, settings_.mtu, wish, link);
+  if (status.ok()) status = session_.handshake();
+  pool_.shareWithSketch();
+  return status;
+}
+
+bool Connection::preparedFor(const Server& server, Wish wish) const {
+  return session_.holdsHello() && server_ == &server && wish_ == wish;
 }
 
 // Later steps draw too: to blind X25519, and to sign.
@@ -120,13 +136,16 @@ Status Connection::send(const uint8_t* data, size_t size) {
 }
 
 Status Connection::receive(uint8_t* out, size_t capacity, size_t& size) {
-  // The last datagram may hold further records.
-  Status status = session_.hasUnreadInput() ? session_.read(out, capacity, size) : Status::Pending;
+  Status status = receiveRest(out, capacity, size);
   for (int i = 0; status == Status::Pending && i < MaxDatagramsPerCall && link_.next(); i++) {
     status = session_.read(out, capacity, size);
   }
   link_.flush();
   return status;
+}
+
+Status Connection::receiveRest(uint8_t* out, size_t capacity, size_t& size) {
+  return session_.hasUnreadInput() ? session_.read(out, capacity, size) : Status::Pending;
 }
 
 void Connection::repeatFinishedIfDue(Millis now) {

@@ -22,11 +22,15 @@ class Connection {
   Connection(Link& link, PoolAccess& pool, const Settings& settings)
       : link_(link), pool_(pool), settings_(settings) {}
 
+  // Builds the hello of the next connect(), and needs no network. Pending if it has;
+  // close() wipes it.
+  Status prepare(Server& server, Wish wish) { return buildHello(server, wish, nullptr); }
   // Call it until it stops returning Pending. After an error, close() before trying again.
-  Status connect(Server& server, Millis now);
+  Status connect(Server& server, Wish wish, Millis now);
   void close();
 
   bool connectedTo(const Server& server) const { return connected_ && server_ == &server; }
+  bool preparedFor(const Server& server, Wish wish) const;
   Status explainSilence() const;  // why a deadline has passed
   bool linkDown() const { return link_.down(); }
   Group group() const { return group_; }
@@ -36,6 +40,8 @@ class Connection {
   Status deliverHandshakeEntropy();
   Status send(const uint8_t* data, size_t size);
   Status receive(uint8_t* out, size_t capacity, size_t& size);  // Pending if nothing has come
+  // The same, but only from the datagram that is being read; nothing is sent meanwhile.
+  Status receiveRest(uint8_t* out, size_t capacity, size_t& size);
   void repeatFinishedIfDue(Millis now);
   void repeatFinished();  // goes out with the next send()
   void flush() { link_.flush(); }
@@ -44,7 +50,8 @@ class Connection {
   // Where the hello goes.
   enum class Route : uint8_t { Address, Searching, NothingFound, LocalName };
 
-  Status startHandshake(Server& server);
+  Status startHandshake(Server& server, Wish wish);
+  Status buildHello(Server& server, Wish wish, Link* link);
   Status continueHandshake();
   Status openLink(Server& server);
   void searchByName(const Server& server);
@@ -57,6 +64,7 @@ class Connection {
   RetransmitTimer timer_;
   Group group_ = Group::MlKem512;
   Route route_ = Route::Address;
+  Wish wish_ = Wish::None;
   uint8_t repeats_ = 0;
   bool resolving_ = false;
   bool connected_ = false;

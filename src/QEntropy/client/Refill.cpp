@@ -10,17 +10,31 @@ namespace {
 // A new handshake is then quicker than the full back-off.
 constexpr uint32_t MaxRetransmitOnOldConnection = 1;
 
+// Short periods grow slowly. This many of them last three seconds, and leave time to start again.
+constexpr uint32_t MaxShortRetransmit = 7;
+
 // One stray or forged datagram can end a handshake, since its first messages are not protected.
 constexpr uint8_t MaxRestarts = 2;
 
 }  // namespace
 
-void Refill::start(Server& server, uint16_t size, uint32_t timeoutMs, Pace pace, Millis now) {
-  reused_ = connection_.connectedTo(server) && requests_ < Connection::MaxMessages;
-  if (!reused_) connection_.close();
-  state_ = reused_ ? State::Draining : State::Connecting;
+Status Refill::prepare(Server& server, uint16_t size) {
   server_ = &server;
   size_ = size;
+  if (canReuseConnection() || connection_.preparedFor(server, wish())) return Status::Ok;
+  connection_.close();
+  Status status = refreshKey();
+  if (status.ok()) status = connection_.prepare(server, wish());
+  if (status != Status::Pending) connection_.close();
+  return status;
+}
+
+void Refill::start(Server& server, uint16_t size, uint32_t timeoutMs, Pace pace, Millis now) {
+  server_ = &server;
+  size_ = size;
+  reused_ = canReuseConnection();
+  if (!reused_ && !connection_.preparedFor(server, wish())) connection_.close();
+  state_ = reused_ ? State::Draining : State::Connecting;
   retryAfter_ = 0;
   restarts_ = 0;
   answered_ = false;
@@ -52,22 +66,34 @@ Status Refill::step(Millis now) {
 }
 
 Status Refill::connect(Millis now) {
-  Server& owner = server_->owner();
-  Status status;
-  if (keyring_ != nullptr && !connection_.session().active()) status = keyring_->refresh(owner);
-  if (status.ok()) status = connection_.connect(*server_, now);
+  Status status = refreshKey();
+  if (status.ok()) status = connection_.connect(*server_, wish(), now);
   if (!status.ok()) return status;
   exchange_.reset(pool_.noise());
   requests_ = 0;
-  if (HasKem && owner.peer.mode == Mode::Invitation) {
+  if (HasKem && server_->owner().peer.mode == Mode::Invitation) {
     return keyring_ != nullptr ? request(State::Joining) : Status::NotJoined;
   }
   // A refill of one round trip has no response to carry the news, so the server asks for a cookie.
   newKeyWaiting_ = connection_.session().helloWasRetried();
+  if (acceptEarlyBytes()) return connection_.deliverHandshakeEntropy();
   // The exporter already depends on 32 fresh bytes from the server's generator.
   handshakeUnused_ =
       path() == Path::Direct || size_ > Session::ExportSize || connection_.session().mayBeRefused();
   return handshakeUnused_ ? request(State::Requesting) : connection_.deliverHandshakeEntropy();
+}
+
+// They come in the datagram of the server's Finished, under this connection's keys, or not at all.
+// Not inlined, so that its buffer is not on the stack during a handshake.
+__attribute__((noinline)) bool Refill::acceptEarlyBytes() {
+  static const uint8_t Head[] = {0x50, coap::Content, 0, 0, coap::PayloadMarker};  // NON, no token
+  Secret<sizeof Head + MostEarlyBytes> message;
+  size_t size = 0;
+  const bool came = wish() > Wish::RequestFollows &&
+                    connection_.receiveRest(message.bytes, message.size(), size).ok() &&
+                    size == sizeof Head + size_ && memcmp(message.bytes, Head, sizeof Head) == 0;
+  if (came) pool_.deliver(Origin::Direct, message.bytes + sizeof Head, size_);
+  return came;
 }
 
 // What came since the last refill may be the server's goodbye, and it may fill the receive queue.
@@ -79,9 +105,7 @@ Status Refill::drain() {
 Status Refill::request(State purpose) {
   state_ = purpose;
   requests_++;
-  exchange_.start(settings_.retransmitMs,
-                  reused_ ? MaxRetransmitOnOldConnection : uint32_t{coap::Exchange::MaxRetransmit},
-                  pool_.noise());
+  exchange_.start(settings_.retransmitMs, maxRetransmit(), pool_.noise());
   return sendRequest();
 }
 
@@ -223,6 +247,27 @@ Status Refill::finish(Status result) {
     connection_.close();
   }
   return result;
+}
+
+Status Refill::refreshKey() {
+  const bool stale = keyring_ != nullptr && !connection_.session().active();
+  return stale ? keyring_->refresh(server_->owner()) : Status::Ok;
+}
+
+bool Refill::canReuseConnection() const {
+  return connection_.connectedTo(*server_) && requests_ < Connection::MaxMessages;
+}
+
+Wish Refill::wish() const {
+  if (path() == Path::Mixed) return size_ > Session::ExportSize ? Wish::RequestFollows : Wish::None;
+  return size_ > MostEarlyBytes ? Wish::RequestFollows : static_cast<Wish>(size_);
+}
+
+uint32_t Refill::maxRetransmit() const {
+  if (reused_) return MaxRetransmitOnOldConnection;
+  return 2 * settings_.retransmitMs < RetransmitTimer::ShortMs
+             ? MaxShortRetransmit
+             : uint32_t{coap::Exchange::MaxRetransmit};
 }
 
 }  // namespace detail

@@ -14,6 +14,9 @@ class Refill {
   Refill(Link& link, PoolAccess& pool, const Settings& settings, Keyring* keyring = nullptr)
       : connection_(link, pool, settings), pool_(pool), settings_(settings), keyring_(keyring) {}
 
+  // Builds the hello for a start() with the same server and size. Pending if it has done so now,
+  // and Ok if there was no need.
+  Status prepare(Server& server, uint16_t size);
   void start(Server& server, uint16_t size, uint32_t timeoutMs, Pace pace, Millis now);
   Status poll(Millis now);  // Pending until the refill has ended
   void disconnect() { connection_.close(); }
@@ -32,6 +35,7 @@ class Refill {
 
   Status step(Millis now);
   Status connect(Millis now);
+  bool acceptEarlyBytes();
   Status drain();
   Status request(State purpose);
   Status sendRequest();
@@ -46,6 +50,10 @@ class Refill {
   Status reconnect();
   Status recover(Status failure);
   Status finish(Status result);
+  Status refreshKey();
+  bool canReuseConnection() const;
+  Wish wish() const;
+  uint32_t maxRetransmit() const;
   Path path() const { return settings_.directOnly ? Path::Direct : server_->path; }
 
   Connection connection_;

@@ -16,6 +16,8 @@ class Remote {
     const char* group = "none";      // its key exchange
   };
 
+  // Pending if it has made a key, which stop() wipes. Ok if there was no need.
+  virtual Status prepare(uint16_t size) = 0;
   virtual void start(uint16_t size, Pace pace, Millis now) = 0;
   virtual Status poll(Millis now) = 0;  // Pending until the round has ended
   virtual void stop() = 0;              // ends any round, and closes any connection

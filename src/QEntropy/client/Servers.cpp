@@ -29,6 +29,10 @@ void Servers::clear() {
   outcome_ = Outcome();
 }
 
+Status Servers::prepare(uint16_t size) {
+  return busy() ? Status::Ok : refill_.prepare(servers_[outcome_.server], size);
+}
+
 void Servers::start(uint16_t size, Pace pace, Millis now) {
   if (busy()) stop();
   size_ = size;

@@ -19,6 +19,7 @@ class Servers final : public Remote {
   // Of another machine of the first one's fleet.
   Status addAddress(const char* host, uint16_t port);
 
+  Status prepare(uint16_t size) override;
   void start(uint16_t size, Pace pace, Millis now) override;
   Status poll(Millis now) override;
   void stop() override;

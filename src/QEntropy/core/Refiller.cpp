@@ -4,6 +4,9 @@ namespace qentropy {
 namespace detail {
 namespace {
 
+// Long enough for a slow Wi-Fi join. Whoever reads the key meanwhile can read the refill.
+constexpr Millis PreparedKeyLifeMs = 30000;
+
 bool allowed(size_t size) { return size >= 1 && size <= 1024; }
 
 }  // namespace
@@ -74,6 +77,24 @@ bool Refiller::due() {
   return reservoir_.started() && schedule_.due(scheduleTime(), reservoir_.drawnBytes());
 }
 
+Status Refiller::prepare(size_t size) {
+  if (!allowed(size)) return Status::BadSize;
+  const Lock lock(mutex_);
+  if (!reservoir_.started()) return reservoir_.readiness();
+  if (remote_ == nullptr) return whyNoServer_;
+  wipeOldKey();
+  const Status status = remote_->prepare(static_cast<uint16_t>(size));
+  if (status != Status::Pending) return status;
+  keyExpiry_ = board_.now() + PreparedKeyLifeMs;
+  return Status::Ok;
+}
+
+void Refiller::wipeOldKey() {
+  if (keyExpiry_ == 0 || board_.now() < keyExpiry_) return;
+  keyExpiry_ = 0;
+  disconnect();
+}
+
 Status Refiller::refill(size_t size) {
   if (!allowed(size)) return Status::BadSize;
   Status status;
@@ -94,6 +115,7 @@ void Refiller::loop() {
   {
     const Lock lock(mutex_, Lock::IfFree);
     if (!lock.held()) return;
+    wipeOldKey();
     if (remote_ != nullptr && remote_->busy()) {
       status = poll();
     } else if (due()) {
@@ -112,6 +134,8 @@ void Refiller::disconnect() {
 }
 
 Status Refiller::start(size_t size, Pace pace) {
+  wipeOldKey();
+  keyExpiry_ = 0;
   const bool local = source_.attached();
   sourceResult_ = local ? source_.read(reservoir_, size) : Status::Ok;
   if (remote_ == nullptr)

@@ -27,6 +27,7 @@ class Refiller {
   void onRefill(Reports::Handler handler) { reports_.setHandler(handler); }
 
   bool due();
+  Status prepare(size_t size);
   Status refill(size_t size);
   void loop();
   void disconnect();
@@ -34,6 +35,7 @@ class Refiller {
  private:
   Status start(size_t size, Pace pace);
   Status poll();
+  void wipeOldKey();
   void finish(Status result);
   Millis scheduleTime() { return board_.bootTime() + board_.now(); }
 
@@ -46,6 +48,7 @@ class Refiller {
   const Settings& settings_;
   Remote* remote_ = nullptr;
   Schedule schedule_;
+  Millis keyExpiry_ = 0;  // of a prepared key; zero if there is none
   uint16_t backgroundSize_ = 32;
   Status whyNoServer_ = Status::NoServer;
   Status sourceResult_;  // of the refill in progress

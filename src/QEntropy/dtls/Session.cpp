@@ -13,18 +13,23 @@ const char ExporterLabel[] = "EXPERIMENTAL QEntropy refill";  // RFC 5705, 4: ne
 
 }  // namespace
 
-Status Session::start(const Peer& peer, Group group, uint16_t mtu, Link& link) {
+Status Session::start(const Peer& peer, Group group, uint16_t mtu, Wish wish, Link* link) {
   close();
   rules_ = &rulesOf(peer.mode);
   handshake_.peer = &peer;
   group_ = group;
   handshake_.mtu = mtu;
-  link_ = &link;
+  link_ = link;
   ssl_ = wolfSSL_new(peer.context);
-  return ssl_ == nullptr ? Status::OutOfMemory : configure();
+  return ssl_ == nullptr ? Status::OutOfMemory : configure(wish);
 }
 
-Status Session::configure() {
+void Session::sendHello(Link& link) {
+  link_ = &link;
+  retransmit();
+}
+
+Status Session::configure(Wish wish) {
   wolfSSL_SSLSetIOSend(ssl_, onSend);
   wolfSSL_SSLSetIORecv(ssl_, onReceive);
   wolfSSL_SetIOWriteCtx(ssl_, this);
@@ -36,6 +41,10 @@ Status Session::configure() {
   wolfSSL_KeepArrays(ssl_);  // for the exporter
 
   if (!rules_->prepare(ssl_, handshake_)) return Status::OutOfMemory;
+  if (handshake_.peer->mode == Mode::Key && wish != Wish::None &&
+      !offerPrivateSuite(ssl_, static_cast<uint8_t>(wish))) {
+    return Status::OutOfMemory;
+  }
 
   int group = static_cast<int>(group_);
   int result = wolfSSL_set_groups(ssl_, &group, 1);
@@ -49,7 +58,7 @@ void Session::close() {
   if (ssl_ != nullptr) {
     if (finishedSent(ssl_)) wolfSSL_shutdown(ssl_);
     freeConnection(ssl_);
-    link_->flush();
+    if (link_ != nullptr) link_->flush();
   }
   *this = Session();
 }
@@ -72,6 +81,7 @@ void Session::retransmit() {
   wrote_ = false;
   retransmitNow(ssl_);
   if (!wrote_) retransmitNow(ssl_);
+  if (!wrote_) acknowledgeNow(ssl_);
 }
 
 bool Session::hasUnreadInput() const { return inputLeft(ssl_); }
@@ -111,11 +121,15 @@ Status Session::read(uint8_t* out, size_t capacity, size_t& size) {
 }
 
 Status Session::failure(int result) const {
-  return handshake_.verdict.ok() ? explain(ssl_, result, *rules_) : handshake_.verdict;
+  if (!handshake_.verdict.ok()) return handshake_.verdict;
+  const Status status = explain(ssl_, result, *rules_);
+  // A server asks for a retry only once the key has verified. So it has lost track of the retry.
+  return status == rules_->mismatch && helloWasRetried() ? Status::HandshakeFailed : status;
 }
 
 int Session::onSend(WOLFSSL*, char* data, int size, void* self) {
   Session& session = *static_cast<Session*>(self);
+  if (session.link_ == nullptr) return size;
   session.wrote_ = true;
   session.link_->write(reinterpret_cast<const uint8_t*>(data), size, session.handshake_.mtu);
   return size;
@@ -124,7 +138,7 @@ int Session::onSend(WOLFSSL*, char* data, int size, void* self) {
 int Session::onReceive(WOLFSSL*, char* out, int capacity, void* self) {
   Session& session = *static_cast<Session*>(self);
   auto* datagram = reinterpret_cast<uint8_t*>(out);
-  const size_t size = session.link_->read(datagram, capacity);
+  const size_t size = session.link_ != nullptr ? session.link_->read(datagram, capacity) : 0;
   if (size == 0 || !isRunOfRecords(datagram, size)) return WOLFSSL_CBIO_ERR_WANT_READ;
   session.heard_++;
   return static_cast<int>(size);

@@ -3,6 +3,7 @@
 #include "Group.h"
 #include "Link.h"
 #include "ModeRules.h"
+#include "Wish.h"
 
 namespace qentropy {
 namespace detail {
@@ -13,7 +14,9 @@ class Session {
  public:
   static constexpr size_t ExportSize = 32;
 
-  Status start(const Peer& peer, Group group, uint16_t mtu, Link& link);
+  // With no link, the first handshake() only builds the hello, and sendHello() sends it.
+  Status start(const Peer& peer, Group group, uint16_t mtu, Wish wish, Link* link);
+  void sendHello(Link& link);
   void close();  // tells the server, and frees everything
 
   // Pending until the server has proved itself and our Finished is written.
@@ -21,6 +24,7 @@ class Session {
   void retransmit();
 
   bool active() const { return ssl_ != nullptr; }
+  bool holdsHello() const { return active() && link_ == nullptr; }
   uint32_t datagramsHeard() const { return heard_; }
   bool hasUnreadInput() const;
   bool acknowledged() const;  // the server has taken our Finished
@@ -35,7 +39,7 @@ class Session {
  private:
   static int onSend(WOLFSSL* ssl, char* data, int size, void* self);
   static int onReceive(WOLFSSL* ssl, char* out, int capacity, void* self);
-  Status configure();
+  Status configure(Wish wish);
   Status failure(int result) const;
 
   WOLFSSL* ssl_ = nullptr;

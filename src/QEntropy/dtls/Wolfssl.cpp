@@ -62,6 +62,17 @@ void freeConnection(WOLFSSL* ssl) {
   wolfSSL_free(ssl);
 }
 
+void acknowledgeNow(WOLFSSL* ssl) { SendDtls13Ack(ssl); }
+
+// Setting a PSK callback has given the connection a list of its own.
+bool offerPrivateSuite(WOLFSSL* ssl, uint8_t number) {
+  Suites* const list = ssl->suites;
+  if (list == nullptr) return false;
+  list->suites[list->suiteSz++] = 0xFF;
+  list->suites[list->suiteSz++] = number;
+  return true;
+}
+
 bool finishedSent(const WOLFSSL* ssl) {
   return ssl->options.handShakeState == HANDSHAKE_DONE && ssl->options.peerAuthGood &&
          (ssl->options.connectState == WAIT_FINISHED_ACK ||

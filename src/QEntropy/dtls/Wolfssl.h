@@ -33,6 +33,12 @@ void seedWolfsslFrom(wc_RngSeed_Cb seed);
 void retransmitNow(WOLFSSL* ssl);
 void freeConnection(WOLFSSL* ssl);
 
+// wolfSSL acknowledges part of a flight only once, and if that is lost it has nothing to repeat.
+void acknowledgeNow(WOLFSSL* ssl);
+
+// Offers the cipher suite 0xFF, `number` too; false for lack of memory.
+bool offerPrivateSuite(WOLFSSL* ssl, uint8_t number);
+
 // Whether the server has proved itself and our Finished has gone out.
 bool finishedSent(const WOLFSSL* ssl);
 

@@ -35,23 +35,26 @@ class Deadline {
 
 // A retransmission timer with exponential back-off (RFC 7252, 4.2; RFC 9147, 5.8.2).
 //
+// A period under a second is a LAN's, where silence means loss more often than congestion. After
+// the first, each such period is used eight times, which leaves 15 tries in 8 s from 200 ms.
+//
 // A period starts at the first expired() after it is set, not at once: the time that a caller holds
 // is stale by then if it has just spent a tenth of a second on a handshake.
 class RetransmitTimer {
  public:
+  static constexpr uint32_t ShortMs = 1000;
+
   void start(uint32_t initialMs) {
-    initialMs_ = initialMs;
+    periodMs_ = initialMs;
     expiries_ = 0;
     running_ = false;
   }
 
   bool expired(Millis now) {
-    if (!running_) {
-      const uint32_t doublings = expiries_ < MaxDoublings ? expiries_ : uint32_t{MaxDoublings};
-      due_ = now + (Millis{initialMs_} << doublings);
-      running_ = true;
-    }
+    if (!running_) due_ = now + periodMs_;
+    running_ = true;
     if (now < due_) return false;
+    if (periodMs_ < ShortMs ? expiries_ % 8 == 0 : periodMs_ < LongMs) periodMs_ *= 2;
     expiries_++;
     running_ = false;
     return true;
@@ -60,10 +63,10 @@ class RetransmitTimer {
   uint32_t expiries() const { return expiries_; }
 
  private:
-  static constexpr uint32_t MaxDoublings = 12;  // past RFC 9147's 60 s from any first timeout
+  static constexpr uint32_t LongMs = 60000;  // RFC 9147's bound
 
   Millis due_ = 0;
-  uint32_t initialMs_ = 0;
+  uint32_t periodMs_ = 0;
   uint32_t expiries_ = 0;
   bool running_ = false;
 };

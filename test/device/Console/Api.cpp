@@ -113,6 +113,7 @@ const Command All[] = {
     {"end", [](Call&) { QEntropy.end(); }},
     {"ready", [](Call& c) { c.put("ready", QEntropy.ready()); }},
     {"refill", [](Call& c) { c.put(QEntropy.refill(c.number())); }},
+    {"prepare", [](Call& c) { c.put(QEntropy.prepare(c.number())); }},
     {"due", [](Call& c) { c.put("due", QEntropy.refillDue()); }},
     {"refill_with_retries", refillWithRetries},
     {"chip_noise", [](Call& c) { c.put(QEntropy.addChipNoise()); }},
