@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 import pytest
 from entropy.helpers import Fifo
 from support.commands import LOOPBACK, PATIENCE, QEAAS, eventually, fails, qeaas, succeeds
+from support.registries import ON_BOTH
 
 from qeaas.admin.timeline import POINTS, SAMPLE_SECONDS, SPANS, Timeline
 from qeaas.client import Client
@@ -33,6 +34,7 @@ def address_of(server):
     return "127.0.0.1", urlsplit(server.admin_url).port
 
 
+@ON_BOTH
 def test_it_gives_no_secret_and_no_entropy(server):
     credentials = server.enroll(name="0 listed first")
     secrets = [credentials.key.hex(), server.token, (server.state / "operator.key").read_text()]
@@ -76,6 +78,7 @@ def test_a_bad_parameter_is_named(server, target):
 
 
 @pytest.mark.parametrize("search", ["%25", "%27%20OR%201--", "%ff%00", "%ed%a0%80"])
+@ON_BOTH
 def test_a_search_is_only_text(server, search):
     server.enroll()
     assert json.loads(get(server.admin_url, f"/devices.json?search={search}")[2])["total"] == 0

@@ -8,6 +8,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 from support.commands import enroll, succeeds
 from support.device import Device, unusual_context
+from support.registries import ON_BOTH
 
 from qeaas.credentials import GROUPS
 from qeaas.service.attempts import Attempt, NotAdmitted
@@ -116,6 +117,7 @@ def test_ml_kem_is_preferred_even_when_classical_is_allowed(make_rig):
 @pytest.mark.parametrize(
     ("mode", "alert"), [((), "unknown psk identity"), (MUTUAL, "certificate revoked")]
 )
+@ON_BOTH
 def test_a_revoked_device_is_refused_and_disconnected(make_rig, caplog, mode, alert):
     rig = make_rig(allow_anonymous=True)
     credentials = rig.enroll(*mode, name="stolen")
@@ -131,6 +133,7 @@ def test_a_revoked_device_is_refused_and_disconnected(make_rig, caplog, mode, al
     assert "'stolen' is revoked" in caplog.text
 
 
+@ON_BOTH
 def test_a_device_revoked_in_mid_handshake_is_not_admitted(rig):
     device = Device(rig.enroll(name="late"))
     finished = device.take(rig.send(device.output()))
@@ -141,6 +144,7 @@ def test_a_device_revoked_in_mid_handshake_is_not_admitted(rig):
     assert not rig.table.open()
 
 
+@ON_BOTH
 def test_a_replaced_device_loses_its_old_credentials(rig):
     old = rig.enroll(name="board")
     new = rig.enroll("--force", name="board")
@@ -182,6 +186,7 @@ def test_a_hello_with_no_usable_share_then_one_in_fragments_succeeds(make_rig):
     assert rig.serves(rig.connect(unusual_context(groups="X25519:MLKEM512"), mtu=600))
 
 
+@ON_BOTH
 def test_a_key_cannot_be_claimed_by_another_kind_of_identity(rig):
     identity = rig.enroll().id
     assert rig.state.registry.find("key", identity)

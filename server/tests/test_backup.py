@@ -7,6 +7,7 @@ import zipfile
 import pytest
 from support.commands import enroll, eventually, fails, qeaas, succeeds
 from support.mishaps import killed_at_each_step, listed, room_for, works
+from support.registries import ON_BOTH
 
 from qeaas.client import Client, ClientError
 from qeaas.state.folder import State
@@ -26,6 +27,7 @@ def content(folder):
     return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
 
+@ON_BOTH
 def test_a_backup_gives_a_new_machine_everything(state, backup, tmp_path):
     board = enroll(state, name="board")
     enroll(state, "--mode", "mutual", name="stolen")
@@ -60,9 +62,10 @@ def test_a_restore_keeps_what_came_later_and_says_so(state, backup, tmp_path, ki
     assert listed(state) == before and content(copy) == untouched
 
 
-def test_a_newer_backup_brings_its_revocations_and_keys(state, backup, tmp_path):
+@ON_BOTH
+def test_a_newer_backup_brings_its_revocations_and_keys(state, backup, forked):
     stolen, old = enroll(state, name="stolen"), enroll(state, name="rekeyed")
-    behind = shutil.copytree(state, tmp_path / "behind")
+    behind = forked("behind")
     succeeds("revoke", "stolen", "--state", state)
     new = [enroll(state, "--force", name=name) for name in ("stolen", "rekeyed")]
     output = succeeds("restore", backup(), "--state", behind)
@@ -71,9 +74,10 @@ def test_a_newer_backup_brings_its_revocations_and_keys(state, backup, tmp_path)
     assert listed(behind) == listed(state)
 
 
-def test_of_two_devices_with_one_name_the_later_keeps_it(state, backup, tmp_path):
+@ON_BOTH
+def test_of_two_devices_with_one_name_the_later_keeps_it(state, backup, forked):
     enroll(state)
-    other = shutil.copytree(state, tmp_path / "other")
+    other = forked("other")
     earlier = [enroll(state, name="a"), enroll(other, name="b")]
     later = [enroll(other, name="a"), enroll(state, name="b")]
     succeeds("restore", backup(), "--state", other)
@@ -103,6 +107,7 @@ def test_a_running_server_recovers_a_lost_registry_but_no_revoked_device(
     assert not is_served(stolen)
 
 
+@ON_BOTH
 def test_damaged_keys_are_set_aside_and_put_back(state, backup):
     board, file = enroll(state), backup()
     (state / "ca.key").write_text("cut")

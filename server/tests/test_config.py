@@ -137,13 +137,22 @@ def test_the_systemd_unit_needs_only_the_user_that_the_manual_makes():
 
 @pytest.mark.parametrize(
     "command",
-    ["serve", "enroll", "token", "devices", "revoke", "history", "backup", "restore", "fetch"],
+    [
+        "serve",
+        "enroll",
+        "token",
+        "devices",
+        "revoke",
+        "history",
+        "backup",
+        "restore",
+        "migrate",
+        "fetch",
+        "feed",
+    ],
 )
 def test_the_manual_names_every_flag(command):
-    manual = "".join(
-        (REPOSITORY / f"extras/docs/{page}.md").read_text()
-        for page in ("server", "devices", "operating")
-    )
+    manual = "".join(page.read_text() for page in (REPOSITORY / "extras/docs").rglob("*.md"))
     flags = set(
         re.findall(r"(?<=\s)--(?!no-|help)[a-z-]*[a-z](?=[\s,])", succeeds(command, "--help"))
     )

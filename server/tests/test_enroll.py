@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 from cryptography import x509
 from support.commands import QEAAS, enroll, fails, qeaas, succeeds
+from support.registries import ON_BOTH, holds
 
 from qeaas import network
 from qeaas.credentials import Credentials
@@ -21,6 +22,7 @@ def devices(state):
     return {row["name"]: row for row in json.loads(succeeds("devices", "--state", state, "--json"))}
 
 
+@ON_BOTH
 def test_each_mode_has_its_fields_and_fresh_secrets(state):
     first, second = enroll(state), enroll(state)
     assert (first.port, first.path, len(first.id), first.ca) == (5684, "mixed", 8, None)
@@ -29,8 +31,7 @@ def test_each_mode_has_its_fields_and_fresh_secrets(state):
     assert mutual.seed and b"cellar" not in mutual.cert
     ca = x509.load_pem_x509_certificate((state / "ca.pem").read_bytes())
     x509.load_der_x509_certificate(mutual.cert).verify_directly_issued_by(ca)
-    stored = (state / "devices.db").read_bytes()
-    assert not any(secret in stored for secret in (first.seed, mutual.seed, mutual.certkey))
+    assert not holds(state, first.seed, mutual.seed, mutual.certkey)
 
 
 @pytest.mark.parametrize("mode", HANDSHAKE_MODES)
@@ -38,6 +39,7 @@ def test_credentials_know_their_mode(state, mode):
     assert enroll(state, "--mode", mode).mode is mode
 
 
+@ON_BOTH
 def test_certificate_mode_stores_no_device_and_names_the_flag(state):
     result = qeaas("enroll", "any", "--mode", "certificate", "--state", state, *HOST)
     assert Credentials.decode(result.out).seed is None
@@ -53,6 +55,7 @@ def test_before_the_first_start_the_settings_give_the_address(state, tmp_path):
     assert "--path direct" in result.err
 
 
+@ON_BOTH
 def test_an_enrolled_name_is_replaced_only_when_asked(state):
     first = enroll(state, name="Caf\u00e9")
     for command in (("enroll", *HOST), ("token",)):
@@ -62,13 +65,15 @@ def test_an_enrolled_name_is_replaced_only_when_asked(state):
     assert [row["id"] for row in devices(state).values()] == [second.id]
 
 
-def test_revoking_erases_the_key_and_frees_the_name(state):
+@ON_BOTH
+def test_revoking_erases_the_key_and_frees_the_name(state, registry):
     credentials = enroll(state, name="board")
     for _ in range(2):
         succeeds("revoke", "board", "--state", state)
     assert devices(state)["board"]["revoked"]
-    assert credentials.key not in (state / "devices.db").read_bytes()
-    assert f"in {state}. See `qeaas devices`" in fails("revoke", "bored", "--state", state)
+    assert not holds(state, credentials.key)
+    place = state if registry == "sqlite" else ""
+    assert f"{place}. See `qeaas devices`" in fails("revoke", "bored", "--state", state)
     enroll(state, name="board")
     assert devices(state)["board"]["revoked"] is None
 
@@ -76,6 +81,7 @@ def test_revoking_erases_the_key_and_frees_the_name(state):
 @pytest.mark.parametrize(
     "name", ["x'); DROP TABLE devices;--", '*/ "%s" \\', "007", "\u6e29\u5ea6", "%"]
 )
+@ON_BOTH
 def test_a_name_stays_text(state, name):
     enroll(state, name="other")
     enroll(state, name=name)
@@ -106,6 +112,7 @@ def test_a_bad_flag_enrolls_nothing(state, flags, text):
     assert not state.exists()
 
 
+@ON_BOTH
 def test_names_are_listed_in_any_locale(state):
     enroll(state, name="caf\u00e9")
     environment = {**os.environ, "PYTHONIOENCODING": "ascii"}
@@ -114,6 +121,7 @@ def test_names_are_listed_in_any_locale(state):
     )
 
 
+@ON_BOTH
 def test_a_sketch_that_refuses_its_files_enrolls_nothing(state, tmp_path):
     (sketch := tmp_path / "Blink").mkdir()
     (sketch / "Blink.ino").touch()
@@ -143,6 +151,7 @@ def test_the_lan_address_is_that_of_the_default_route(monkeypatch, state):
     assert "--host" in fails("enroll", "b", "--state", state)
 
 
+@ON_BOTH
 def test_ten_thousand_devices_are_one_command(rig, tmp_path):
     (names := tmp_path / "names.txt").write_text("".join(f"meter-{n}\n" for n in range(10_000)))
     output = succeeds("enroll", "--list", names, "--state", rig.folder, *HOST)
@@ -152,6 +161,7 @@ def test_ten_thousand_devices_are_one_command(rig, tmp_path):
     assert rig.table.open()[0].caller.device.name == rows[-1]["name"] == "meter-9999"
 
 
+@ON_BOTH
 def test_a_list_is_enrolled_whole_or_not_at_all(state, tmp_path):
     enroll(state, name="b")
     (names := tmp_path / "names.txt").write_text("a\nb\nc\n")
@@ -159,6 +169,7 @@ def test_a_list_is_enrolled_whole_or_not_at_all(state, tmp_path):
     assert list(devices(state)) == ["b"]
 
 
+@ON_BOTH
 def test_only_the_new_names_of_a_list_can_be_enrolled(state, tmp_path):
     kept = enroll(state, name="b")
     enroll(state, name="stolen")

@@ -8,11 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support.commands import enroll, fails, qeaas, succeeds
 from support.mishaps import listed
+from support.registries import ON_BOTH, ON_SQLITE
 
 from qeaas.state import activity
 from qeaas.state.enrolment import hash_token
 from qeaas.state.folder import State
 from qeaas.state.model import Activity, Counts, Event, Order, Scope, Show
+
+pytestmark = ON_BOTH
 
 HOUR = 3600
 
@@ -59,7 +62,7 @@ def test_batches_add_up_in_any_order_and_reload_no_worker(state, opened):
     (row,) = opened.fleet.page().rows
     assert row.activity == Activity(119.0, "10.0.0.19", 20, 640, 160, 70.0, "at 70.0")
     assert not opened.registry.changed()
-    assert (state / "activity.db").stat().st_mode & 0o777 == 0o600
+    assert opened.is_shared or (state / "activity.db").stat().st_mode & 0o777 == 0o600
 
 
 def test_activity_follows_a_new_key_but_not_a_revoked_name(state, opened):
@@ -89,6 +92,8 @@ def test_the_silent_and_the_refused_are_counted_and_found(fleet):
         ("FRESH", ["fresh"]),
         ("10.0.0.", ["busy", "\u00c9t\u00e9"]),
         ("' OR 1 --", []),
+        (".*", []),
+        ("\\ (?", []),
     ],
 )
 def test_a_search_is_plain_text(fleet, search, found):
@@ -154,6 +159,7 @@ def test_the_oldest_events_make_room(opened, monkeypatch):
     assert [event.at for event in opened.fleet.history()] == [2, 3, 4]
 
 
+@ON_SQLITE
 def test_damaged_activity_stops_no_enrolment_and_names_the_cure(state):
     enroll(state, name="board")
     (state / "activity.db").write_bytes(b"junk" * 100)

@@ -3,19 +3,29 @@
 import contextlib
 import json
 import multiprocessing
-import shutil
-import sqlite3
 import time
 
 import pytest
 from support.commands import enroll, fails, succeeds
 from support.joining import MAC, admits, found, invite, join, rows
-from support.mishaps import copy_in_place, listed, room_for
+from support.mishaps import listed, room_for
+from support.registries import (
+    ON_BOTH,
+    ON_SQLITE,
+    fleet_of,
+    holds,
+    keyring_of,
+    locked,
+    lose,
+    put_back,
+    snapshot,
+)
 
 from qeaas.modes import Mode
-from qeaas.state.fleet import Fleet
-from qeaas.state.keyring import JoinRefusal, JoinRefused, Keyring
+from qeaas.state.keyring import JoinRefusal, JoinRefused
 from qeaas.state.model import StateError
+
+pytestmark = ON_BOTH
 
 FIRST = "batch-02000000abcd"
 SECRET = b"s" * 32
@@ -32,7 +42,7 @@ def test_a_board_joins_and_is_then_an_enrolled_device(state):
     assert (invitation.mode, invitation.seed) == (Mode.INVITATION, None)
     board = join(state, invitation, secret=SECRET)
     assert board.name == FIRST and admits(state, board) and found(state, board.identity).fresh
-    assert [Keyring(state).first_use(board.identity) for _ in range(2)] == [True, False]
+    assert [keyring_of(state).first_use(board.identity) for _ in range(2)] == [True, False]
     assert admits(state, board) and not found(state, board.identity).fresh
     shown = rows(state)
     assert [shown["batch"][field] for field in ("mode", "uses", "used")] == ["invitation", 2, 1]
@@ -41,11 +51,9 @@ def test_a_board_joins_and_is_then_an_enrolled_device(state):
     ]
     assert "1 of 2 used; expires" in succeeds("devices", "--state", state)
     assert [row["name"] for row in listed(state, "--silent", "0s")] == [FIRST]
-    counts = Fleet(state).counts()
+    counts = fleet_of(state).counts()
     assert (counts.enrolled, counts.never_seen, counts.invitations) == (1, 1, 1)
-    stored = (state / "devices.db").read_bytes()
-    for secret in (invitation.invite, SECRET):
-        assert secret not in stored and secret.hex().encode() not in stored
+    assert not holds(state, invitation.invite, SECRET)
     assert repr(board.key) not in repr(board)
 
 
@@ -57,18 +65,18 @@ def test_a_lost_reply_is_given_again_whatever_has_become_of_the_invitation(state
     assert join(state, invitation, secret=SECRET) == board
     assert join(state, other, bytes(6), SECRET) == board
     assert [rows(state)[name]["used"] for name in ("batch", "other")] == [1, 0]
-    Keyring(state).first_use(board.identity)
+    keyring_of(state).first_use(board.identity)
     assert refusal(state, other, secret=SECRET) is JoinRefusal.SPENT
 
 
 @pytest.mark.parametrize("old_copy", [False, True])
-def test_a_revoked_board_does_not_get_its_key_or_its_place_back(state, tmp_path, old_copy):
+def test_a_revoked_board_does_not_get_its_key_or_its_place_back(state, old_copy):
     invitation = invite(state, "--uses", 1)
-    before = shutil.copy(state / "devices.db", tmp_path / "before")
+    before = snapshot(state)
     join(state, invitation, secret=SECRET)
     succeeds("revoke", FIRST, "--state", state)
     if old_copy:
-        copy_in_place(before, state / "devices.db")
+        put_back(state, before)
     assert refusal(state, invitation, secret=SECRET) is JoinRefusal.SPENT
     assert rows(state)["batch"]["used"] == 1
     assert refusal(state, invitation) is JoinRefusal.USED_UP
@@ -82,8 +90,7 @@ def test_each_refusal_has_its_reason_and_waits_for_no_writer(state, tmp_path):
     assert "closed already" in succeeds("revoke", "closed", "--state", state)
     time.sleep(0.01)
     made["foreign"] = invite(tmp_path / "foreign")
-    with contextlib.closing(sqlite3.connect(state / "devices.db")) as writer:
-        writer.execute("BEGIN IMMEDIATE")
+    with locked(state):
         reasons = [refusal(state, invitation).name for invitation in made.values()]
     assert reasons == ["USED_UP", "CLOSED", "EXPIRED", "UNKNOWN"]
     assert admits(state, *boards)
@@ -94,7 +101,7 @@ def test_each_refusal_has_its_reason_and_waits_for_no_writer(state, tmp_path):
 def test_a_token_for_https_is_no_invitation(state):
     token = succeeds("token", "script", "--state", state).encode()
     with pytest.raises(JoinRefused, match="unknown"):
-        Keyring(state).join(token, MAC, SECRET)
+        keyring_of(state).join(token, MAC, SECRET)
 
 
 def test_claiming_an_address_takes_over_nobody_and_shows(state):
@@ -119,7 +126,7 @@ def test_claiming_an_address_takes_over_nobody_and_shows(state):
 
 def try_to_join(state, token, secret):
     with contextlib.suppress(JoinRefused):
-        return Keyring(state).join(token, MAC, secret)
+        return keyring_of(state).join(token, MAC, secret)
 
 
 def test_processes_that_race_take_no_place_too_many(state):
@@ -133,6 +140,7 @@ def test_processes_that_race_take_no_place_too_many(state):
     assert admits(state, *joined)
 
 
+@ON_SQLITE
 def test_a_join_with_no_room_takes_no_place(state):
     invitation = invite(state, "--uses", 1)
     with room_for(0), pytest.raises(StateError):
@@ -168,6 +176,7 @@ def test_the_longest_name_leaves_room_for_the_boards(state, name):
         ("--sketch", ".", "--output", "line"),
     ],
 )
+@ON_SQLITE
 def test_a_bad_flag_is_named_and_stores_nothing(state, flags):
     assert flags[0] in fails("invite", "batch", "--state", state, *flags)
     assert not state.exists()
@@ -187,16 +196,16 @@ def test_a_restore_reopens_no_invitation(state, tmp_path, registry_lost):
     succeeds("revoke", "batch", "--state", state)
     before = listed(state)
     if registry_lost:
-        (state / "devices.db").unlink()
+        lose(state)
     succeeds("restore", tmp_path / "backup", "--state", state)
     assert refusal(state, closed) is JoinRefusal.CLOSED
     assert refusal(state, full) is JoinRefusal.USED_UP
     assert admits(state, board) and listed(state) == before
 
 
-def test_a_restore_lets_no_joiner_push_out_its_namesake(state, tmp_path):
+def test_a_restore_lets_no_joiner_push_out_its_namesake(state, forked):
     invitation = invite(state)
-    other = shutil.copytree(state, tmp_path / "other")
+    other = forked("other")
     boards = join(state, invitation), join(other, invitation)
     for source, target in ((other, state), (state, other), (other, state)):
         succeeds("restore", source, "--state", target)

@@ -1,11 +1,9 @@
 """POST /join, on running servers."""
 
-import contextlib
 import dataclasses
 import json
 import os
 import signal
-import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -15,8 +13,11 @@ from hypothesis import strategies as st
 from support.board import ask_to_join, invite, join, join_request, joiner, patiently, post, refills
 from support.commands import eventually, succeeds
 from support.device import UdpDevice
+from support.registries import ON_SQLITE, locked
 
 from qeaas.service.joining import read_request
+
+pytestmark = ON_SQLITE
 
 SECRET = bytes(range(32))
 
@@ -92,6 +93,7 @@ def test_each_refusal_has_its_own_code_text_and_line_in_the_log(serve):
     assert server.metric("refusals_total", reason="join") == 6
 
 
+@ON_SQLITE
 def test_guessing_is_slowed_for_that_address_alone(serve):
     server = serve("--workers", 2)
     invitation = invite(server)
@@ -109,6 +111,7 @@ def test_guessing_is_slowed_for_that_address_alone(serve):
         assert patiently(elsewhere, lambda: join_request(invitation)).code == aiocoap.CREATED
 
 
+@ON_SQLITE
 def test_a_joiner_gets_nothing_else_unless_anyone_may(server, open_server):
     with joiner(invite(server, "nosy")) as device:
         for target in ("/entropy/mixed", "/health", "/.well-known/core", "/key", "/nothing"):
@@ -125,6 +128,7 @@ def test_only_a_joiners_connection_has_the_route(server):
         assert device.exchange(request).code == aiocoap.NOT_FOUND
 
 
+@ON_SQLITE
 def test_the_longest_name_fits_the_smallest_datagram(serve):
     invitation = invite(serve("--mtu", 256), "\u6e29" * 24)
     with joiner(invitation, mtu=256) as device:
@@ -147,12 +151,10 @@ def test_workers_give_out_each_place_once_and_all_know_each_key_at_once(serve):
 def test_a_locked_registry_delays_the_joiner_and_nobody_else(serve):
     server = serve()
     invitation, enrolled = invite(server, "batch", "--uses", 1), server.enroll()
-    with contextlib.closing(sqlite3.connect(server.state / "devices.db")) as command:
-        command.execute("BEGIN IMMEDIATE")
-        with joiner(invitation) as device:
-            device.send(device.seal(join_request(invitation, SECRET)))
-            assert refills(enrolled)
-            reply = device.reply()
+    with locked(server.state), joiner(invitation) as device:
+        device.send(device.seal(join_request(invitation, SECRET)))
+        assert refills(enrolled)
+        reply = device.reply()
     assert (reply.code, reply.opt.max_age) == (aiocoap.SERVICE_UNAVAILABLE, 2)
     assert refills(join(invitation, SECRET)[0])
 

@@ -10,6 +10,7 @@ import subprocess
 import pytest
 from support.commands import PATIENCE, QEAAS, enroll, fails, qeaas, succeeds
 from support.mishaps import killed_at_each_step, listed, room_for, works
+from support.registries import ON_BOTH, holds
 
 from qeaas.credentials import Credentials
 
@@ -44,6 +45,7 @@ def waiting_on_a_pipe(arguments):
             process.kill()
 
 
+@ON_BOTH
 def test_both_keys_work_until_the_new_one_has_been_read(state, fleet):
     old, arguments = fleet(2)
     with waiting_on_a_pipe(arguments) as process:
@@ -55,11 +57,11 @@ def test_both_keys_work_until_the_new_one_has_been_read(state, fleet):
     assert [(row["id"], row["keys"]) for row in listed(state)] == [(key.id, 1) for key in new]
 
 
+@ON_BOTH
 def test_no_old_key_stays_in_the_file(state, fleet):
     old, arguments = fleet(MORE_THAN_A_PIPE_HOLDS)
     succeeds(*arguments)
-    stored = (state / "devices.db").read_bytes()
-    assert not any(credentials.key in stored for credentials in old)
+    assert not holds(state, *(credentials.key for credentials in old))
 
 
 @pytest.mark.parametrize("count", [2, MORE_THAN_A_PIPE_HOLDS])
@@ -79,6 +81,7 @@ def test_a_mishap_keeps_every_old_key_and_undoes_no_revocation(state, fleet, cou
     assert [row["keys"] for row in listed(state)] == [0] + [1] * len(old)
 
 
+@ON_BOTH
 def test_a_revocation_on_the_way_holds_for_the_new_key_too(state, fleet):
     _, arguments = fleet(2)
     with waiting_on_a_pipe(arguments) as process:
@@ -126,6 +129,7 @@ def test_a_kill_at_any_step_leaves_the_old_key_or_a_printed_one(tmp_path):
         assert works(folder, Credentials.decode(output) if output else old)
 
 
+@ON_BOTH
 def test_names_whose_credentials_were_lost_are_not_passed_over_as_enrolled(state, tmp_path):
     kept = enroll(state, name="kept")
     (names := tmp_path / "names.txt").write_text(

@@ -9,6 +9,7 @@ import sqlite3
 import pytest
 from support.commands import enroll, fails, succeeds
 from support.mishaps import copy_in_place, killed_at_each_step, listed, works
+from support.registries import ON_BOTH
 
 from qeaas.state.enrolment import hash_token
 from qeaas.tls.causes import TlsError
@@ -27,6 +28,7 @@ def assert_refused(rig, caplog, credentials, name):
     assert f"{name!r} is revoked" in caplog.text
 
 
+@ON_BOTH
 def test_several_are_revoked_by_name_or_identity_or_none_is(state):
     _, second, _ = (enroll(state, name=name) for name in "abc")
     token = hash_token(succeeds("token", "t", "--state", state).encode())
@@ -37,6 +39,7 @@ def test_several_are_revoked_by_name_or_identity_or_none_is(state):
     assert revoked(state) == ["a", "b", "t"]
 
 
+@ON_BOTH
 def test_an_old_identity_does_not_revoke_the_device_that_has_the_name_now(state):
     stolen = enroll(state, name="board")
     succeeds("revoke", "board", "--state", state)
@@ -46,6 +49,7 @@ def test_an_old_identity_does_not_revoke_the_device_that_has_the_name_now(state)
     assert works(state, current)
 
 
+@ON_BOTH
 def test_the_record_outlives_a_new_use_of_the_name(rig, caplog):
     stolen = rig.enroll(name="gate")
     succeeds("revoke", "gate", "--state", rig.folder)
@@ -108,6 +112,7 @@ def test_a_machine_keeps_a_revocation_that_one_copy_brought_and_the_next_lacks(r
         assert rig.state.registry.find("key", stolen.id).revoked
 
 
+@ON_BOTH
 def test_a_damaged_ledger_is_named_and_written_again(state, caplog):
     enroll(state, name="stolen")
     succeeds("revoke", "stolen", "--state", state)

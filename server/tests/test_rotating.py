@@ -10,12 +10,13 @@ import pytest
 from support.commands import enroll, fails, succeeds
 from support.joining import admits, found, invite, join, rotate, rows
 from support.mishaps import listed, works
+from support.registries import ON_BOTH, ON_SQLITE, fleet_of, holds, keyring_of, lose
 
 from qeaas.state.enrolment import new_key
-from qeaas.state.fleet import Fleet
 from qeaas.state.folder import State
-from qeaas.state.keyring import Keyring
 from qeaas.state.model import Device, Show, StateError
+
+pytestmark = ON_BOTH
 
 
 @pytest.fixture
@@ -25,7 +26,7 @@ def old(state):
 
 @pytest.fixture
 def keyring(state):
-    return Keyring(state)
+    return keyring_of(state)
 
 
 def events(state):
@@ -37,11 +38,15 @@ def test_the_old_key_works_until_the_new_one_is_used(state, old, keyring):
     succeeds("rotate", "board", "--state", state)
     assert found(state, old.id).rotating
     new = keyring.next_key(old.id)
-    assert Keyring(state).next_key(old.id) == new and new.key != old.key
+    assert keyring_of(state).next_key(old.id) == new and new.key != old.key
     assert not keyring.first_use(old.id)
     assert works(state, old) and admits(state, new)
     assert "not yet rotated; 2 keys work" in succeeds("devices", "--state", state)
-    assert Fleet(state).counts().not_rotated == Fleet(state).page(show=Show.NOT_ROTATED).total == 1
+    assert (
+        fleet_of(state).counts().not_rotated
+        == fleet_of(state).page(show=Show.NOT_ROTATED).total
+        == 1
+    )
     assert events(state) == ["enrolled", "rotation asked", "key fetched"]
 
     assert keyring.first_use(new.identity)
@@ -74,11 +79,12 @@ def test_all_means_every_enrolled_key_and_a_wrong_name_rotates_none(state, old):
     for name, why in (mistakes | dict.fromkeys(("certified", "script"), "--force")).items():
         assert why in fails("rotate", "board", name, "--state", state)
     assert "either" in fails("rotate", "--state", state)
-    assert Fleet(state).counts().not_rotated == 0
+    assert fleet_of(state).counts().not_rotated == 0
     assert "2 devices" in succeeds("rotate", "--all", "--state", state)
     assert [row["name"] for row in listed(state) if row["not_rotated"]] == [joined.name, "board"]
 
 
+@ON_SQLITE
 def test_a_key_from_the_first_release_rotates(state):
     shutil.copytree(Path(__file__).parent / "fixtures/1.0.0/state", state)
     before = rows(state)["key"]["id"]
@@ -97,14 +103,13 @@ def test_a_clone_shows_until_the_device_is_replaced_or_revoked(state, old, keyri
     row = rows(state)["board"]
     assert (row["likely_clone"], row["clone_address"]) == (True, "192.0.2.9")
     assert "likely clone: an old key" in succeeds("devices", "--state", state)
-    assert events(state).count("likely clone") == Fleet(state).counts().likely_clone == 1
+    assert events(state).count("likely clone") == fleet_of(state).counts().likely_clone == 1
 
     succeeds(*cure, "--state", state)
     assert not keyring.first_use(third.identity) and keyring.next_key(second.identity) is None
     row = rows(state)["board"]
     assert not (row["likely_clone"] or row["not_rotated"])
-    stored = b"".join(file.read_bytes() for file in state.glob("*.db"))
-    assert not any(key in stored for key in (old.key, second.key, third.key))
+    assert not holds(state, old.key, second.key, third.key)
 
 
 def test_a_rotation_does_not_defeat_a_replacement_that_is_under_way(state, old, keyring):
@@ -120,33 +125,36 @@ def test_a_rotation_does_not_defeat_a_replacement_that_is_under_way(state, old, 
 @pytest.mark.parametrize("registry_lost", [False, True])
 @pytest.mark.parametrize("step", range(4))
 def test_a_backup_from_any_step_revives_no_key_and_strands_no_board(
-    state, old, keyring, tmp_path, step, registry_lost
+    state, old, keyring, forked, step, registry_lost
 ):
-    copies = [shutil.copytree(state, tmp_path / "before")]
+    def copy_at(now):
+        return [forked("copy")] if now == step else []
+
+    copies = copy_at(0)
     succeeds("rotate", "board", "--state", state)
-    copies.append(shutil.copytree(state, tmp_path / "asked"))
+    copies += copy_at(1)
     second = keyring.next_key(old.id)
-    copies.append(shutil.copytree(state, tmp_path / "fetched"))
+    copies += copy_at(2)
     keyring.first_use(second.identity)
-    copies.append(shutil.copytree(state, tmp_path / "used"))
+    (copy,) = copies + copy_at(3)
     third = rotate(state, "board", second.identity)
     succeeds("rotate", "board", "--state", state)
     fourth, before = keyring.next_key(third.identity), listed(state)
     if registry_lost:
-        (state / "devices.db").unlink()
-    for source, target in ((copies[step], state), (state / "devices.db", copies[step])):
+        lose(state)
+    for source, target in ((copy, state), (state, copy)):
         succeeds("restore", source, "--state", target)
         assert admits(target, third, fourth) and listed(target) == before
         assert not works(target, old) and not admits(target, second)
         assert found(target, old.id).old_key == old.key
-        assert Keyring(target).next_key(third.identity) == fourth
+        assert keyring_of(target).next_key(third.identity) == fourth
 
 
 @pytest.mark.parametrize("ending", ["rotated", "replaced", "revoked"])
 def test_a_restore_ends_a_key_that_was_fetched_with_one_that_has_ended(
-    state, old, keyring, tmp_path, ending
+    state, old, keyring, forked, ending
 ):
-    other = shutil.copytree(state, tmp_path / "other")
+    other = forked("other")
     succeeds("rotate", "board", "--state", state)
     stolen = keyring.next_key(old.id)
     if ending == "rotated":
@@ -166,6 +174,7 @@ def test_a_rotation_goes_on_when_its_second_record_cannot_be_written(state, old,
     assert "Make a new backup" in caplog.text
 
 
+@ON_SQLITE
 def test_a_lookup_need_not_wait_for_a_lock(state, old):
     with (
         contextlib.closing(State(state, patience=3600)) as opened,

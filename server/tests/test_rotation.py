@@ -3,17 +3,19 @@
 import contextlib
 import dataclasses
 import signal
-import sqlite3
 
 import aiocoap
 import pytest
 from support.board import invite, join, next_key, post, refills, rotate, signals
 from support.commands import eventually, succeeds
 from support.device import Device, UdpDevice, coap
+from support.registries import ON_SQLITE, locked, settle
 
 from qeaas.client import Client
 from qeaas.modes import Mode
 from qeaas.tls.causes import Alert, TlsError
+
+pytestmark = ON_SQLITE
 
 ELSEWHERE = ("127.0.0.2", 1)
 
@@ -62,6 +64,7 @@ def test_every_reply_signals_from_the_very_next_request(server):
         assert device.exchange(post("/key")).code == aiocoap.NOT_FOUND
         assert "kept" not in server.log
         rotate(server.state, "kept")
+        settle(server)
         for target in ("/entropy/mixed", "/entropy/direct", "/nothing", "/key", "/health"):
             assert signals(device.get(target))
 
@@ -101,8 +104,7 @@ def test_a_handshake_under_way_with_the_old_key_does_not_finish(rig, keys):
 
 def test_the_old_key_ends_at_once_though_the_registry_is_locked(rig, keys, caplog):
     old, new = keys
-    with contextlib.closing(sqlite3.connect(rig.folder / "devices.db")) as command:
-        command.execute("BEGIN IMMEDIATE")
+    with locked(rig.folder):
         assert rig.serves(rig.connect(new, ELSEWHERE), ELSEWHERE)
         with pytest.raises(TlsError) as refusal:
             rig.connect(old)

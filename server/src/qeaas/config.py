@@ -10,6 +10,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from qeaas.errors import QeaasError
+from qeaas.logs import without_passwords
 from qeaas.settings import Settings
 from qeaas.textfile import KIB, read_text
 
@@ -47,7 +48,8 @@ def read_config(path: Path) -> dict[str, Any]:
                 raise ValueError("is given twice")
             values[name] = _parse(name, value, path.parent)
         except ValueError as error:
-            raise ConfigError(f"{path}{_line_of(key, text)}: {key!r} {error}.") from None
+            mistake = without_passwords(f"{key!r} {error}.")
+            raise ConfigError(f"{path}{_line_of(key, text)}: {mistake}") from None
     return values
 
 

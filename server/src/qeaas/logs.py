@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import time
 from typing import Any
 
@@ -12,6 +13,11 @@ _LINES_A_WINDOW = 10
 def configure(level: str) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("qeaas").setLevel(level.upper())
+
+
+def without_passwords(message: str) -> str:
+    """For a message that quotes what a user gave, which may be a database's URL."""
+    return re.sub(r"(?is)(postgres\w*:|password=).*", r"\1...", message)
 
 
 class ThrottledLog:

@@ -80,11 +80,13 @@ def _default_state() -> Path:
     return file_path(os.environ.get("XDG_STATE_HOME") or usual) / "qeaas"
 
 
-def _setting(default: Any, metavar: str, parse: Parser | None, text: str) -> Any:
+def _setting(
+    default: Any, metavar: str, parse: Parser | None, text: str, *, secret: bool = False
+) -> Any:
     """A tuple as the default makes the flag repeatable; no parser makes it a switch."""
     metadata = {"metavar": metavar, "parse": parse, "help": text}
     if callable(default):
-        return field(default_factory=default, metadata=metadata)
+        return field(default_factory=default, metadata=metadata, repr=not secret)
     return field(default=default, metadata=metadata)
 
 
@@ -104,6 +106,17 @@ class Settings:
         "DIR",
         file_path,
         r"folder of keys and devices (default: ~/.local/state/qeaas, or ~\AppData\Local\qeaas)",
+    )
+    registry: str | None = _setting(
+        lambda: os.environ.get("QEAAS_REGISTRY") or None,
+        "URL",
+        str,  # checked where it is opened, since a refusal here would quote its password
+        "postgresql://USER@HOST/DATABASE, for devices that several machines share "
+        "(default: $QEAAS_REGISTRY, or the one last used with this folder, or the folder itself)",
+        secret=True,
+    )
+    registry_grace: float = _setting(
+        3600, "S", positive_number, "time that known devices are served while that database is down"
     )
     bind: str = _setting("::", "ADDR", ip_address, "address to listen on; :: is all, IPv4 too")
     coaps_port: int = _setting(5684, "N", _PORT, "UDP port; 0 picks a free one")

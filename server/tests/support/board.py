@@ -8,7 +8,7 @@ import aiocoap
 from qeaas.credentials import Credentials
 from qeaas.tls.kem import Purpose
 
-from .commands import succeeds
+from .commands import eventually, succeeds
 from .device import UdpDevice, coap, kem_context
 
 NEW_KEY_OPTION = 65000
@@ -54,8 +54,13 @@ def join(invitation, secret=None, mac=MAC, **options):
 
 
 def next_key(credentials):
-    with UdpDevice(credentials) as device:
+    def answer():
+        """A server with a shared registry may not have heard of the rotation yet."""
         reply = patiently(device, lambda: post("/key"))
+        return reply.code != aiocoap.NOT_FOUND and reply
+
+    with UdpDevice(credentials) as device:
+        reply = eventually(answer)
     assert (reply.code, reply.payload[0]) == (aiocoap.CHANGED, 1), reply.payload
     assert reply.payload[33] == len(reply.payload[34:])
     return dataclasses.replace(credentials, id=reply.payload[34:].decode(), key=reply.payload[1:33])

@@ -5,10 +5,10 @@ import secrets
 
 from qeaas.credentials import Credentials
 from qeaas.state.folder import State
-from qeaas.state.keyring import Keyring
 
 from .commands import succeeds
 from .mishaps import listed
+from .registries import keyring_of
 
 MAC = bytes.fromhex("02000000abcd")
 
@@ -19,14 +19,14 @@ def invite(state, *flags, name="batch"):
 
 
 def join(state, invitation, mac=MAC, secret=None):
-    return Keyring(state).join(invitation.invite, mac, secret or secrets.token_bytes(32))
+    return keyring_of(state).join(invitation.invite, mac, secret or secrets.token_bytes(32))
 
 
 def rotate(state, name, identity):
     """Take a device through a whole rotation, and give its new key."""
     succeeds("rotate", name, "--state", state)
-    new = Keyring(state).next_key(identity)
-    assert Keyring(state).first_use(new.identity)
+    new = keyring_of(state).next_key(identity)
+    assert keyring_of(state).first_use(new.identity)
     return new
 
 

@@ -1,8 +1,10 @@
 """The state of the whole server, as the page, `qeaas status` and /ready give it."""
 
 import asyncio
+import contextlib
 import time
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from qeaas import __version__
 from qeaas.admin.timeline import Snapshot, Timeline
@@ -12,21 +14,38 @@ from qeaas.service.metrics import REFILL_KINDS, REFUSALS, Metrics, Trouble
 from qeaas.settings import Settings
 from qeaas.state import pki
 from qeaas.state.folder import State
+from qeaas.state.machines import Machines
 from qeaas.state.model import Counts, StateError
 
 _TROUBLES = {
     Trouble.WORKER: "A worker has hung or ended, and is being replaced.",
     Trouble.REGISTRY: "The registry of devices cannot be read; the log says why.",
+    Trouble.DATABASE: (
+        "The database does not answer, so enrolments, joins, rotations and revocations are "
+        "refused. Known devices are served for up to {grace:g} s from its last answer."
+    ),
     Trouble.ACTIVITY: "The devices' activity cannot be written; the log says why.",
 }
 # Counting reads every device, so the counts of a large fleet are kept for longer.
 _COUNTS_KEEP, _COUNTS_KEEP_AT_MOST = 2.0, 6.0
 _REST_FOR_WORK = 40
 _CHANGES_SHOWN = 4
+_GLANCE = 0.1
+
+_Found = TypeVar("_Found")
 
 
 class Overview:
-    def __init__(self, settings: Settings, state: State, supply: Supply, metrics: Metrics) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        state: State,
+        supply: Supply,
+        metrics: Metrics,
+        machine: str | None = None,
+    ) -> None:
+        self.machine = machine
+        """This server's name among those that share a registry."""
         self.supply = supply
         self.metrics = metrics
         self.timeline = Timeline()
@@ -40,14 +59,31 @@ class Overview:
         self._counts: Counts | None = None
         self._next_count = 0.0
         self._unreadable: str | None = None
+        self._machines: list[dict[str, Any]] = []
+        self._machines_read = time.monotonic()
 
     def obstacles(self) -> list[str]:
         """Say why devices are not being served as they expect, if they are not."""
         health = self.supply.health()
-        found = [_TROUBLES[t] for t in self.metrics.troubles() if t is not Trouble.ACTIVITY]
+        found = [self._explain(t) for t in self.metrics.troubles() if t is not Trouble.ACTIVITY]
         if health.has_hardware and not health.direct_available:
             found += ["The direct path is down.", *map(_describe, health.sources)]
         return found
+
+    def is_cut_off(self) -> bool:
+        return bool(self.metrics.total("troubles", Trouble.DATABASE))
+
+    async def read(self, query: Callable[..., _Found], *arguments: object) -> _Found:
+        """Run it in a thread. Once the database is known to be down, wait for it no longer."""
+        if not self.is_cut_off():
+            reading = asyncio.ensure_future(asyncio.to_thread(query, *arguments))
+            try:
+                while not self.is_cut_off():
+                    if (await asyncio.wait([reading], timeout=_GLANCE))[0]:
+                        return reading.result()
+            finally:
+                reading.cancel()
+        raise StateError("The devices cannot be listed until the database answers.")
 
     async def count_devices(self) -> None:
         """Bring the counts up to date, also in the metrics."""
@@ -55,7 +91,7 @@ class Overview:
             if (start := time.monotonic()) < self._next_count:
                 return
             try:
-                counts = await asyncio.to_thread(self.fleet.counts, self.silent_after)
+                counts = await self.read(self.fleet.counts, self.silent_after)
             except StateError as error:
                 self._counts, self._unreadable = None, str(error)
             else:
@@ -70,28 +106,51 @@ class Overview:
         refusals = sum(self._refusals().values())
         return self.timeline.snapshot(time.time(), self._refills(), refusals, self.supply.health())
 
-    async def report(self) -> dict[str, Any]:
-        await self.count_devices()
-        health, total = self.supply.health(), self.metrics.total
+    def summary(self) -> dict[str, Any]:
+        """What the other machines show of this one."""
+        health = self.supply.health()
         problems = [_describe(source) for source in health.sources if source.state != "healthy"]
-        problems += [_TROUBLES[trouble] for trouble in self.metrics.troubles()]
+        problems += map(self._explain, self.metrics.troubles())
         problems += [self._unreadable] if self._unreadable else []
         return {
             "version": __version__,
-            "ca": pki.fingerprint(self._state.ca.certificate),
-            "now": time.time(),
             "uptime": time.monotonic() - self._started,
             "workers": self._settings.workers,
             "status": "degraded" if problems else "ok",
             "problems": problems,
             "quantum": health.direct_available,
+            "refills": self._refills(),
+        }
+
+    async def report(self) -> dict[str, Any]:
+        await self.count_devices()
+        machines = await self._list_machines()
+        health, total = self.supply.health(), self.metrics.total
+        return self.summary() | {
+            "ca": pki.fingerprint(self._state.ca.certificate),
+            "now": time.time(),
+            "registry": self._state.registry_name if self.machine else None,
+            "machine": self.machine,
+            "machines": machines,
             "sources": list(map(_source, health.sources)),
             "devices": self._counts._asdict() if self._counts else None,
             "silent_after": self.silent_after,
-            "refills": self._refills(),
             "bytes": {path: total("entropy_bytes_total", path) for path in PATHS},
             "refusals": self._refusals(),
         }
+
+    async def _list_machines(self) -> list[dict[str, Any]]:
+        """While the database is down, they stand as they were last read."""
+        if self.machine:
+            async with self.scanning:
+                with contextlib.suppress(StateError):  # the problems say so
+                    self._machines = await self.read(Machines(self._state.store()).listed)
+                    self._machines_read = time.monotonic()
+        since = time.monotonic() - self._machines_read
+        return [machine | {"age": machine["age"] + since} for machine in self._machines]
+
+    def _explain(self, trouble: Trouble) -> str:
+        return _TROUBLES[trouble].format(grace=self._settings.registry_grace)
 
     def _refills(self) -> int:
         return sum(self.metrics.total("refills_total", kind) for kind in REFILL_KINDS)

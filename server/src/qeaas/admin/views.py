@@ -1,6 +1,5 @@
 """The routes of the admin port. None gives entropy or a secret, and none changes anything."""
 
-import asyncio
 import dataclasses
 import time
 from collections.abc import Callable, Mapping
@@ -74,7 +73,7 @@ class Views:
         )
         try:
             async with self._overview.scanning:
-                page = await asyncio.to_thread(self._overview.fleet.page, *choice)
+                page = await self._overview.read(self._overview.fleet.page, *choice)
         except StateError as error:
             raise ErrorReply(503, str(error)) from None
         return json_reply(

@@ -3,7 +3,7 @@
 import argparse
 
 from qeaas.cli.formats import counted
-from qeaas.cli.options import add_settings, open_state, settings_from, typed
+from qeaas.cli.options import REGISTRY, add_settings, open_state, settings_from, typed
 from qeaas.cli.output import open_output
 from qeaas.errors import QeaasError
 from qeaas.settings import file_path
@@ -12,7 +12,7 @@ from qeaas.state.archive import write_backup
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", type=typed(file_path), help="a new file to write")
-    add_settings(parser, ["state"])
+    add_settings(parser, REGISTRY)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -21,7 +21,7 @@ def run(args: argparse.Namespace) -> int:
         counts = state.fleet.counts()
         try:
             with open_output(args.file) as output:
-                write_backup(state.path, output)
+                write_backup(state, output)
         except OSError as error:
             raise QeaasError(f"No backup was made: {error.strerror} ({args.file}).") from None
     print(

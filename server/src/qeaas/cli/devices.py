@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 
 from qeaas.cli.formats import ago, duration, print_table, timestamp
-from qeaas.cli.options import add_settings, open_state, settings_from, typed
+from qeaas.cli.options import REGISTRY, add_settings, open_state, settings_from, typed
 from qeaas.modes import Mode
 from qeaas.state.model import Row, Scope, Show
 
@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="only those not heard for this long, as in 15m (default: 24h, or as configured)",
     )
     parser.add_argument("--json", action="store_true", help="print a JSON list")
-    add_settings(parser, ["state"])
+    add_settings(parser, REGISTRY)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -45,7 +45,9 @@ def run(args: argparse.Namespace) -> int:
     elif rows:
         print_table(_HEADINGS, list(map(_for_people, rows)))
     elif args.silent is None:
-        print(f"No device is enrolled in {state.path}. See `qeaas enroll`.", file=sys.stderr)
+        print(
+            f"No device is enrolled in {state.registry_name}. See `qeaas enroll`.", file=sys.stderr
+        )
     else:
         print("No device has been silent for that long.", file=sys.stderr)
     return 0

@@ -18,6 +18,7 @@ from qeaas.cli.lines import (
     say,
 )
 from qeaas.cli.options import (
+    REGISTRY,
     add_settings,
     open_state,
     settings_from,
@@ -58,7 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--small", action="store_true", help="build the sketch for an enrolled key only")
     add("--pem", action="store_true", help="print a mutual certificate and its key, as for curl")
     add("--force", action="store_true", help="replace an enrolled name and real credentials")
-    add_settings(parser, ["state", "ca_algorithm"])
+    add_settings(parser, [*REGISTRY, "ca_algorithm"])
 
 
 def run(args: argparse.Namespace) -> int:

@@ -5,7 +5,7 @@ import json
 import sys
 
 from qeaas.cli.formats import print_table, timestamp
-from qeaas.cli.options import add_settings, open_state, settings_from
+from qeaas.cli.options import REGISTRY, add_settings, open_state, settings_from
 from qeaas.errors import QeaasError
 from qeaas.state.enrolment import spelling
 
@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "name", nargs="?", metavar="NAME", help="only this device, invitation or source"
     )
     parser.add_argument("--json", action="store_true", help="print a JSON list")
-    add_settings(parser, ["state"])
+    add_settings(parser, REGISTRY)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -25,12 +25,12 @@ def run(args: argparse.Namespace) -> int:
     with open_state(settings_from(args)) as state:
         events = state.fleet.history(name) if (name or "").isprintable() else []
     if name is not None and not events:
-        raise QeaasError(f"The history in {state.path} has nothing on {name!r}.")
+        raise QeaasError(f"The history in {state.registry_name} has nothing on {name!r}.")
     rows = [(timestamp(event.at), event.what, event.name, event.detail) for event in events]
     if args.json:
         print(json.dumps([dict(zip(_COLUMNS, row, strict=True)) for row in rows], indent=2))
     elif rows:
         print_table([column.upper() for column in _COLUMNS], rows)
     else:
-        print(f"Nothing has happened in {state.path} yet.", file=sys.stderr)
+        print(f"Nothing has happened in {state.registry_name} yet.", file=sys.stderr)
     return 0

@@ -6,7 +6,7 @@ import time
 from qeaas.cli import lines
 from qeaas.cli.formats import counted, duration, timestamp
 from qeaas.cli.handover import hand_over
-from qeaas.cli.options import add_settings, open_state, settings_from, typed
+from qeaas.cli.options import REGISTRY, add_settings, open_state, settings_from, typed
 from qeaas.settings import whole_number
 from qeaas.state.enrolment import invitation_name
 
@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     lines.add_line_options(parser)
     add("--force", action="store_true", help="replace an open invitation and real credentials")
-    add_settings(parser, ["state", "ca_algorithm"])
+    add_settings(parser, [*REGISTRY, "ca_algorithm"])
 
 
 def run(args: argparse.Namespace) -> int:

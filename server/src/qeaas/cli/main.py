@@ -4,10 +4,12 @@ import argparse
 import importlib
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from qeaas import __version__
 from qeaas.cli.output import configure_streams, discard_output, reader_has_left
 from qeaas.errors import QeaasError
+from qeaas.logs import without_passwords
 
 _COMMANDS = {
     "serve": "serve entropy over CoAPS and HTTPS",
@@ -21,11 +23,17 @@ _COMMANDS = {
     "history": "list enrolments, rotations, revocations and quarantines",
     "backup": "save the state folder in one file, even while the server runs",
     "restore": "bring back what a backup holds, and keep later revocations",
+    "migrate": "move the registry to PostgreSQL, for several machines to share",
     "fetch": "get random bytes from a server",
     "feed": "keep this machine's kernel pool fed from a server",
     "check": "test the health of a source or of a captured file",
 }
 _INTERRUPTED = 130
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(without_passwords(message))
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -51,7 +59,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _parser(chosen: list[str]) -> argparse.ArgumentParser:
     """Import only the chosen subcommand, which keeps each one quick to start."""
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="qeaas", description="Quantum entropy as a service, over post-quantum CoAPS and HTTPS."
     )
     parser.add_argument("--version", action="version", version=f"qeaas {__version__}")

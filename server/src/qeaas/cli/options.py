@@ -10,6 +10,9 @@ from qeaas.config import FIELDS, read_config
 from qeaas.settings import Parser, Settings, file_path
 from qeaas.state.folder import LastServed, State
 
+REGISTRY = ("state", "registry")
+"""The settings of a command that reads or writes devices."""
+
 _PREFIX = "setting_"
 
 
@@ -60,7 +63,7 @@ def settings_from(args: argparse.Namespace) -> Settings:
 
 
 def open_state(settings: Settings, *, create: bool = False) -> closing[State]:
-    state = State(settings.state, settings.ca_algorithm, create=create)
+    state = State(settings.state, settings.ca_algorithm, create=create, registry=settings.registry)
     if state.is_new:
         print(
             f"Made a new state folder, {state.path}. A server with another one will not know "

@@ -3,7 +3,7 @@
 import argparse
 
 from qeaas.cli.formats import counted, some_of
-from qeaas.cli.options import add_settings, settings_from, typed
+from qeaas.cli.options import REGISTRY, add_settings, settings_from, typed
 from qeaas.settings import file_path
 from qeaas.state.restoration import restore
 
@@ -15,12 +15,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=typed(file_path),
         help="a file from `qeaas backup`, or a copy of a state folder or of its devices.db",
     )
-    add_settings(parser, ["state"])
+    add_settings(parser, REGISTRY)
 
 
 def run(args: argparse.Namespace) -> int:
-    folder = settings_from(args).state
-    report = restore(args.file, folder)
+    settings = settings_from(args)
+    folder = settings.state
+    report = restore(args.file, folder, settings.registry)
     devices = report.devices
     print(f"Restored {args.file} into {folder}.")
     for path in report.set_aside:

@@ -2,7 +2,7 @@
 
 import argparse
 
-from qeaas.cli.options import add_settings, open_state, settings_from
+from qeaas.cli.options import REGISTRY, add_settings, open_state, settings_from
 from qeaas.modes import Mode
 from qeaas.state.enrolment import device_name
 from qeaas.state.model import Device
@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="a device, token or invitation, or an identity in the log",
     )
-    add_settings(parser, ["state"])
+    add_settings(parser, REGISTRY)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -3,7 +3,7 @@
 import argparse
 
 from qeaas.cli.formats import counted, some_of
-from qeaas.cli.options import add_settings, open_state, settings_from
+from qeaas.cli.options import REGISTRY, add_settings, open_state, settings_from
 from qeaas.errors import QeaasError
 from qeaas.state.enrolment import device_name
 
@@ -11,7 +11,7 @@ from qeaas.state.enrolment import device_name
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help="a device, or its identity")
     parser.add_argument("--all", action="store_true", help="every device with an enrolled key")
-    add_settings(parser, ["state"])
+    add_settings(parser, REGISTRY)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -24,5 +24,5 @@ def run(args: argparse.Namespace) -> int:
         print(f"Asked {counted(len(chosen), 'device')} to take a new key: {some_of(chosen)}.")
         print("An old key works until the new one has been used. See `qeaas devices`.")
     else:
-        print(f"No device in {state.path} has an enrolled key, so none will rotate.")
+        print(f"No device in {state.registry_name} has an enrolled key, so none will rotate.")
     return 0

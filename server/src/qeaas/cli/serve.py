@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _announce(settings: Settings, served: LastServed, health: Health) -> None:
+def _announce(settings: Settings, served: LastServed, health: Health, shared: str | None) -> None:
     host = served.bind
     if is_wildcard(host):
         host = next(iter(lan_addresses()), "127.0.0.1")
@@ -42,6 +42,7 @@ def _announce(settings: Settings, served: LastServed, health: Health) -> None:
     lines = (
         f"qeaas {__version__} is ready. Ctrl-C stops it.",
         f"  State:   {settings.state}",
+        *([f"  Devices: {shared}"] if shared else []),
         f"  Entropy: {sources}",
         f"  Access:  {who}; {how}",
         f"  CoAPS:   coaps://{authority(host, served.coaps_port)}",

@@ -8,8 +8,8 @@ from datetime import timedelta
 from typing import Any
 from urllib.parse import urlsplit
 
-from qeaas.cli.formats import counted
-from qeaas.cli.options import add_settings, open_state, settings_from
+from qeaas.cli.formats import ago, counted
+from qeaas.cli.options import REGISTRY, add_settings, open_state, settings_from
 from qeaas.errors import QeaasError
 from qeaas.network import local_url
 from qeaas.settings import ADMIN_PORT
@@ -25,7 +25,7 @@ _LARGEST_REPORT = 1 << 20
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = f"Exit status: 0 if all is well, {DEGRADED} if degraded, 1 if not running."
     parser.add_argument("--json", action="store_true", help="print a JSON object")
-    add_settings(parser, ["state", "admin_port", "admin_bind"])
+    add_settings(parser, [*REGISTRY, "admin_port", "admin_bind"])
 
 
 def run(args: argparse.Namespace) -> int:
@@ -63,6 +63,8 @@ def _lines(report: dict[str, Any], url: str) -> list[str]:
         *(("Problem", problem) for problem in report["problems"]),
         ("Entropy", _entropy(report)),
         *(("Source", _source(source)) for source in report["sources"]),
+        *([("Shared", report["registry"])] if report.get("machine") else []),
+        *(("Machine", _machine(machine)) for machine in report.get("machines", ())),
         ("Devices", _devices(report["devices"])),
         (
             "Served",
@@ -95,6 +97,14 @@ def _source(source: dict[str, Any]) -> str:
     if (estimate := source["estimated_entropy"]) is not None:
         facts.append(f"{estimate:.2f} bits a byte for a claim of {source['claimed_entropy']:g}")
     return ", ".join(facts)
+
+
+def _machine(machine: dict[str, Any]) -> str:
+    facts = [machine["name"], machine["status"]]
+    if machine["status"] in ("stopped", "silent"):
+        return ", ".join([*facts, f"last heard {ago(machine['age'])}"])
+    entropy = "quantum" if machine["quantum"] else "not quantum"
+    return ", ".join([*facts, entropy, counted(machine["refills"], "refill")])
 
 
 def _devices(counts: dict[str, int] | None) -> str:

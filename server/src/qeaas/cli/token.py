@@ -5,7 +5,7 @@ import sys
 from functools import partial
 
 from qeaas.cli.handover import hand_over
-from qeaas.cli.options import add_output, add_settings, open_state, settings_from
+from qeaas.cli.options import REGISTRY, add_output, add_settings, open_state, settings_from
 from qeaas.cli.output import write_secret
 from qeaas.state.enrolment import device_name, new_token
 from qeaas.state.model import Scope
@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--force", action="store_true", help="replace an enrolled name")
     add_output(parser)
-    add_settings(parser, ["state"])
+    add_settings(parser, REGISTRY)
 
 
 def run(args: argparse.Namespace) -> int:

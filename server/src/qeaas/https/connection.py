@@ -88,7 +88,7 @@ class Connection:
                 if not isinstance(request := await self._next_event(), h11.Request):
                     return False
                 started = time.monotonic()
-                caller = self._admit(caller, request)
+                caller = await self._admit(caller, request)
                 body = await self._read_body(request)
             reply = await requests.answer(self._routes, caller, request, body)
         except ErrorReply as error:
@@ -105,9 +105,10 @@ class Connection:
         await self._send(reply, head_only=getattr(request, "method", None) == b"HEAD")
         return self._http.our_state is h11.DONE and self._http.their_state is h11.DONE
 
-    def _admit(self, caller: Caller, request: h11.Request) -> Caller:
+    async def _admit(self, caller: Caller, request: h11.Request) -> Caller:
         try:
-            caller = self._gate.admit_request(caller, requests.token_of(request))
+            await self._gate.await_token(token := requests.token_of(request))
+            caller = self._gate.admit_request(caller, token)
         except NotAdmitted as failure:
             self._gate.report(self._attempt, failure)
             if failure.result is Result.ERROR:

@@ -19,6 +19,7 @@ from qeaas.network import local_url, own_names
 from qeaas.runtime import mdns, sockets
 from qeaas.runtime.descriptors import fit_descriptors
 from qeaas.runtime.observer import Observer
+from qeaas.runtime.roll_call import RollCall, machine_name
 from qeaas.runtime.signals import stop_event
 from qeaas.runtime.worker import Shared, Worker
 from qeaas.settings import Settings
@@ -28,9 +29,11 @@ from qeaas.state.model import StateError
 log = logging.getLogger(__name__)
 
 _MOST_CONNECTIONS_ON_WINDOWS = 400  # its select() takes 512 sockets, the admin port's too
+_REPORT_PATIENCE = 2.0
 
 
-Announce = Callable[[LastServed, Health], None]
+Announce = Callable[[LastServed, Health, str | None], None]
+"""The last is the name of a shared registry."""
 
 
 def serve(settings: Settings, announce: Announce, enroll_command: str) -> None:
@@ -96,10 +99,15 @@ async def _serve(settings: Settings, announce: Announce, enroll_command: str) ->
             ]
             await stack.enter_async_context(processes.running(assignments))
 
-        overview = Overview(settings, worker.state, supply, shared.parents_metrics())
+        state = worker.state
+        machine = machine_name(host, ports[0]) if state.is_shared else None
+        overview = Overview(settings, state, supply, shared.parents_metrics(), machine)
         admin_port = AdminPort(Views(overview, enroll_command), [*settings.host, *own_names()])
         await stack.enter_async_context(admin_port.serving(admin))
         await stack.enter_async_context(Observer(overview).running())
+        if machine:
+            roll_call = RollCall(overview, state.store(_REPORT_PATIENCE), machine)
+            await stack.enter_async_context(roll_call.running())
 
         admin_url = local_url(admin_host, admin.getsockname()[1])
         served = LastServed(
@@ -107,7 +115,7 @@ async def _serve(settings: Settings, announce: Announce, enroll_command: str) ->
         )
         _record(worker.state, served)
         with contextlib.suppress(OSError):  # an output that nobody reads is no reason to stop
-            announce(served, supply.health())
+            announce(served, supply.health(), state.registry_name if state.is_shared else None)
         if settings.announces:
             stack.enter_context(mdns.announcing(worker.state.local_name, host, served.coaps_port))
         await stop.wait()

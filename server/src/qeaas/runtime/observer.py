@@ -58,7 +58,7 @@ class Observer:
             for change in changes[changes.index(latest) + 1 if latest in changes else 0 :]:
                 self._notice(source.name, change)
         try:
-            while self._unwritten:
+            while self._unwritten and not self._overview.is_cut_off():
                 await asyncio.to_thread(self._overview.fleet.note, self._unwritten[0])
                 self._unwritten.popleft()
         except StateError as error:
@@ -66,9 +66,11 @@ class Observer:
 
     def _notice(self, name: str, change: Change) -> None:
         self._latest[name] = change
+        where = f"on {machine}" if (machine := self._overview.machine) else ""
         if change.state in ("quarantined", "missing"):
             self._out_of_use.add(name)
-            self._unwritten.append(Event(change.at, change.state, name, change.detail))
+            detail = ": ".join(filter(None, (where, change.detail)))
+            self._unwritten.append(Event(change.at, change.state, name, detail))
         elif change.state != "starting" and name in self._out_of_use:
             self._out_of_use.remove(name)
-            self._unwritten.append(Event(change.at, "recovered", name))
+            self._unwritten.append(Event(change.at, "recovered", name, where))

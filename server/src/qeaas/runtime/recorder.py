@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import secrets
 from collections.abc import AsyncIterator
 
 from qeaas.logs import ThrottledLog
@@ -10,6 +11,7 @@ from qeaas.service.metrics import Trouble
 from qeaas.service.usage import Usage
 from qeaas.state.fleet import Fleet
 from qeaas.state.model import Activity, StateError
+from qeaas.state.store import Receipt
 
 _PAUSE = 3.0
 
@@ -19,6 +21,7 @@ class Recorder:
         self._usage = usage
         self._fleet = fleet
         self._batch: dict[str, Activity] = {}
+        self._receipt = Receipt(secrets.token_hex(16), 0)
         self._warnings = ThrottledLog(logging.getLogger(__name__))
 
     @contextlib.asynccontextmanager
@@ -49,5 +52,6 @@ class Recorder:
 
     async def _record(self) -> None:
         if self._batch:
-            await asyncio.to_thread(self._fleet.record, self._batch)
+            await asyncio.to_thread(self._fleet.record, self._batch, self._receipt)
             self._batch = {}
+            self._receipt = self._receipt._replace(serial=self._receipt.serial + 1)

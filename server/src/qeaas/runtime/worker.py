@@ -56,7 +56,9 @@ class Worker:
     """Fails when it is made, if it is going to, so before the server says that it is ready."""
 
     def __init__(self, settings: Settings, shared: Shared, row: int) -> None:
-        self.state = State(settings.state, settings.ca_algorithm, _LOCK_PATIENCE)
+        self.state = State(
+            settings.state, settings.ca_algorithm, _LOCK_PATIENCE, registry=settings.registry
+        )
         self._settings = settings
         self._beats, self._row = shared.beats, row
         self._metrics = Metrics(shared.metrics, row)
@@ -68,6 +70,7 @@ class Worker:
     async def serving(
         self, supply: Supply, udp: socket.socket, tcp: socket.socket
     ) -> AsyncIterator[None]:
+        await asyncio.to_thread(self.state.registry.follow, self._settings.registry_grace)
         routes = Routes(supply, self._usage)
         self._dtls = Transport(self._settings, self._contexts, self._gate, routes).dtls
         self._https = Listener(self._settings, self._contexts, self._gate, routes)
@@ -81,6 +84,7 @@ class Worker:
                     yield
                     timers.cancel()
             finally:
+                self._gate.postponed.close()
                 endpoint.close()
                 await self._https.close()
                 await asyncio.to_thread(self._gate.clerk.close)
@@ -91,6 +95,9 @@ class Worker:
                 await asyncio.sleep(_TICK)
                 self._dtls.tick(time.monotonic())
                 self._count_connections()
+                self._metrics.set(
+                    "troubles", Trouble.DATABASE, value=self.state.registry.is_cut_off()
+                )
                 self._beats[self._row] += 1
             for review in (self._review_devices, self._review_certificates):
                 try:
@@ -103,7 +110,8 @@ class Worker:
         try:
             if self.state.registry.changed():
                 self._dtls.close_revoked()
-            readable = True
+            readable = not self.state.registry.is_too_old()
+            self._gate.rotation.forget_written()
         finally:
             self._metrics.set("troubles", Trouble.REGISTRY, value=not readable)
 

@@ -31,6 +31,10 @@ class OverRate(NotAdmitted):
         self.wait = wait
 
 
+class Undecided(NotAdmitted):
+    """Its identity is not known here, but will be in a moment if another machine has stored it."""
+
+
 class KeyEnded(NotAdmitted):
     """The device has moved on to its next key."""
 

@@ -24,7 +24,8 @@ _BUSY = "the server cannot write its registry now; try again"
 class Clerk:
     """Every write here may be made twice, so one whose caller has given up does no harm."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_cut_off: Callable[[], bool]) -> None:
+        self._is_cut_off = is_cut_off
         self._thread = ThreadPoolExecutor(1, "clerk")
         self._waiting = {False: 0, True: 0}
         self._notes: dict[object, tuple[Callable[[], object], Future[object]]] = {}
@@ -32,7 +33,7 @@ class Clerk:
 
     async def ask(self, write: Callable[[], _Answer], *, anonymous: bool) -> _Answer:
         """Give its result soon, or raise a 503. Strangers take no enrolled device's turn."""
-        if self._waiting[anonymous] >= _MOST_WAITING:
+        if self._waiting[anonymous] >= _MOST_WAITING or self._is_cut_off():
             raise ErrorReply(503, _BUSY, _RETRY_AFTER)
         self._waiting[anonymous] += 1
         try:
@@ -48,13 +49,15 @@ class Clerk:
     def note(self, subject: object, write: Callable[[], object]) -> None:
         """Have it written in the end. There is one note at a time about each subject."""
         if subject not in self._notes:
-            self._notes[subject] = write, self._thread.submit(write)
+            self._notes[subject] = write, self._thread.submit(self._try, write)
 
     def has_note(self, subject: object) -> bool:
         return subject in self._notes
 
     def tend(self) -> None:
         """Forget the notes that are written, and try again one that has failed."""
+        if self._is_cut_off():
+            return
         notes = self._notes
         idle = all(future.done() for _, future in notes.values())
         for subject, (write, future) in list(notes.items()):
@@ -67,7 +70,7 @@ class Clerk:
                     self._warnings.warning(
                         "note", "A key's use is not yet recorded. %s", str(error)
                     )
-                    notes[subject] = write, self._thread.submit(write)
+                    notes[subject] = write, self._thread.submit(self._try, write)
             else:
                 del notes[subject]
 
@@ -75,3 +78,9 @@ class Clerk:
         """A note that cannot be written soon is made again when its key is next used."""
         wait([future for _, future in self._notes.values()], _PATIENCE)
         self._thread.shutdown(cancel_futures=True)
+
+    def _try(self, write: Callable[[], object]) -> object:
+        """So that an outage leaves no queue of notes that each wait for a connection."""
+        if self._is_cut_off():
+            raise StateError("The database does not answer.")
+        return write()

@@ -1,9 +1,11 @@
 """Who gets in. Every decision to admit or refuse a client is made here."""
 
+import asyncio
 import hmac
 import logging
 import secrets
 import time
+from collections.abc import Callable
 
 from cryptography import x509
 from OpenSSL import SSL
@@ -12,10 +14,11 @@ from qeaas.credentials import SECRET_BYTES
 from qeaas.logs import ThrottledLog
 from qeaas.modes import Mode
 from qeaas.network import Address, authority, subscriber
-from qeaas.service.attempts import Attempt, KeyEnded, NotAdmitted, OverRate
+from qeaas.service.attempts import Attempt, KeyEnded, NotAdmitted, OverRate, Undecided
 from qeaas.service.callers import OPERATOR, Caller
 from qeaas.service.clerk import Clerk
 from qeaas.service.metrics import Result
+from qeaas.service.postponing import PATIENCE, PAUSE, Postponed
 from qeaas.service.rotation import Rotator
 from qeaas.service.usage import Usage
 from qeaas.settings import Settings
@@ -23,7 +26,7 @@ from qeaas.state import pki
 from qeaas.state.enrolment import hash_token
 from qeaas.state.folder import OPERATOR_ID, State
 from qeaas.state.keyring import Keyring
-from qeaas.state.model import LOGGED_IDENTITY, Device, StateError
+from qeaas.state.model import LOGGED_IDENTITY, Device, NotCaughtUp, StateError
 from qeaas.tls import binding
 from qeaas.tls.algorithms import is_post_quantum
 from qeaas.tls.causes import Alert, Fault, TlsError
@@ -54,9 +57,10 @@ class Gate:
         self._kem = ServerKem(state.kem_key) if state.kem_key else None
         self._metrics = usage.metrics
         self.warnings = ThrottledLog(log)
-        self.clerk = Clerk()
-        self.keyring = Keyring(state.path, _LOCK_PATIENCE)
-        self.rotation = Rotator(self.keyring, self.clerk)
+        self.clerk = Clerk(state.registry.is_cut_off)
+        self.keyring = Keyring(state.path, state.store(_LOCK_PATIENCE))
+        self.rotation = Rotator(self.keyring, self.clerk, state.registry)
+        self.postponed = Postponed(state.registry)
 
     def claim_key(self, attempt: Attempt, identity: bytes) -> bytes:
         """Give the key of a PSK identity.
@@ -76,6 +80,10 @@ class Gate:
                 attempt.former, attempt.key = ended.device, ended.device.old_key
                 attempt.failure = None
         return attempt.key or secrets.token_bytes(SECRET_BYTES)
+
+    def postpones(self, attempt: Attempt, again: Callable[[], object]) -> bool:
+        """Whether a hello that has failed is to be given `again` soon, instead of refused now."""
+        return isinstance(attempt.failure, Undecided) and self.postponed.add(again)
 
     def convict(self, attempt: Attempt) -> None:
         """Raise `KeyEnded` if the attempt has just shown that it holds an ended key.
@@ -147,13 +155,28 @@ class Gate:
             log.debug("Admitted %s by %s", _describe(attempt), connection.get_group_name())
         return caller
 
+    async def await_token(self, token: bytes | None) -> None:
+        """Let the registry catch up with a token that another machine may have just issued."""
+        registry, deadline = self._state.registry, time.monotonic() + PATIENCE
+        if token is None or not self._state.is_shared or self._is_operator(token):
+            return
+        while time.monotonic() < deadline and not registry.is_cut_off():
+            try:
+                registry.find(Mode.TOKEN, hash_token(token))
+            except NotCaughtUp:
+                await asyncio.sleep(PAUSE)
+                continue
+            except StateError:
+                pass  # `admit_request` reports it
+            return
+
     def admit_request(self, caller: Caller, token: bytes | None) -> Caller:
         """Decide on one HTTPS request. A bad token never counts as no token."""
         if token is None:
             if caller.anonymous and not self._settings.allow_anonymous:
                 raise NotAdmitted(Result.ANONYMOUS, "it sent no token (see qeaas token)")
             self.confirm(caller)
-        elif hmac.compare_digest(token, self._state.operator_token.encode()):
+        elif self._is_operator(token):
             caller = OPERATOR
         else:
             caller = _caller_of(self._enrolled(Mode.TOKEN, hash_token(token)), caller.address)
@@ -193,6 +216,9 @@ class Gate:
         self.usage.refused(device, attempt.address, failure.result, str(failure))
         self.warnings.warning(failure.result, "Refused %s: %s", _describe(attempt), str(failure))
 
+    def _is_operator(self, token: bytes) -> bool:
+        return hmac.compare_digest(token, self._state.operator_token.encode())
+
     def _claim(self, attempt: Attempt, mode: Mode, identity: str) -> Device | None:
         try:
             device = self._enrolled(mode, identity)
@@ -205,6 +231,8 @@ class Gate:
     def _enrolled(self, mode: Mode, identity: str, *, wait: bool = True) -> Device:
         try:
             device = self._state.registry.find(mode, identity, wait=wait)
+        except NotCaughtUp as error:
+            raise Undecided(Result.ERROR, str(error)) from None
         except StateError as error:
             raise NotAdmitted(Result.ERROR, str(error)) from None
         if device is None:
@@ -213,6 +241,9 @@ class Gate:
                 Mode.MUTUAL: "certificate",
             }
             raise NotAdmitted(Result.UNKNOWN, f"its {what.get(mode, 'token')} is not enrolled here")
+        if device.forged:
+            why = "has a row in the database that was not written with this state folder"
+            raise NotAdmitted(Result.WRONG_KEY, f"{device.name!r} {why}", device)
         if device.rotating:
             device = self.rotation.as_it_stands(device)
         if device.old_key:

@@ -39,6 +39,8 @@ class Trouble(StrEnum):
     """One has ended or hung, and its successor does not serve yet."""
     REGISTRY = auto()
     """It cannot be read."""
+    DATABASE = auto()
+    """A shared one does not answer, so devices are looked up in what was last read of it."""
     ACTIVITY = auto()
     """It cannot be written."""
 

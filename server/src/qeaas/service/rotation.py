@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections import deque
 
 from qeaas.network import Address, plain_host
 from qeaas.service.callers import Caller
@@ -9,6 +10,7 @@ from qeaas.service.clerk import Clerk
 from qeaas.service.routes import OCTETS, ErrorReply, Reply
 from qeaas.state.keyring import Keyring
 from qeaas.state.model import Device
+from qeaas.state.registry import Registry
 
 log = logging.getLogger(__name__)
 
@@ -16,10 +18,12 @@ _FORMAT = b"\1"
 
 
 class Rotator:
-    def __init__(self, keyring: Keyring, clerk: Clerk) -> None:
+    def __init__(self, keyring: Keyring, clerk: Clerk, registry: Registry) -> None:
+        self._registry = registry
         self._keyring = keyring
         self._clerk = clerk
         self._unwritten: dict[str, str] = {}  # by a device's id, the new key that it has used
+        self._written: deque[tuple[float, Device]] = deque()
 
     async def hand_over(self, caller: Caller) -> Reply:
         """POST /key. The same key is given each time until it is used."""
@@ -38,14 +42,22 @@ class Rotator:
         def write() -> None:
             if self._keyring.first_use(device.identity):
                 log.info("%r has started to use its new key", device.name)
-            self._unwritten.pop(device.id, None)
+            self._written.append((time.monotonic(), device))
 
         if device.fresh and not self._clerk.has_note(("used", device.identity)):
             self._unwritten[device.id] = device.identity
             self._clerk.note(("used", device.identity), write)
 
+    def forget_written(self) -> None:
+        """A use is known from the registry only once this worker has read its own write back."""
+        while self._written and self._written[0][0] < self._registry.caught_up_to():
+            _, device = self._written.popleft()
+            if self._unwritten.get(device.id) == device.identity:
+                del self._unwritten[device.id]
+
     def as_it_stands(self, device: Device) -> Device:
         """This worker ends an old key at once, however long the registry takes to record it."""
+        self.forget_written()
         newest = self._unwritten.get(device.id, device.identity)
         if device.rotating and not device.fresh and newest != device.identity:
             return device._replace(key=None, old_key=device.key, revoked=time.time(), replaced=True)

@@ -1,4 +1,4 @@
-"""activity.db: what this machine has seen the devices and the sources do."""
+"""What the devices and the sources have been seen to do, and activity.db, which holds it."""
 
 import dataclasses
 from collections.abc import Iterable, Iterator, Mapping
@@ -8,6 +8,7 @@ from pathlib import Path
 
 from qeaas.state.database import Database, make_empty
 from qeaas.state.model import Activity, Event, StateError, Succession
+from qeaas.state.store import Tables
 
 ACTIVITY_FILE = "activity.db"
 MOST_EVENTS = 100_000
@@ -45,53 +46,52 @@ _TABLES = (
         used REAL
     ) WITHOUT ROWID""",
 )
-_columns = attrgetter(*(field.name for field in dataclasses.fields(Activity)))
+_FIELDS = [field.name for field in dataclasses.fields(Activity)]
+_values = attrgetter(*_FIELDS)
+
+ACTIVITY_COLUMNS = ("member", *_FIELDS)
 
 
 def _later(time: str, *others: str) -> str:
     return ", ".join(
-        f"{column} = iif(excluded.{time} >= coalesce({time}, 0), excluded.{column}, {column})"
+        f"{column} = CASE WHEN excluded.{time} >= coalesce(activity.{time}, 0) "
+        f"THEN excluded.{column} ELSE activity.{column} END"
         for column in (time, *others)
     )
 
 
 def _merging(count: str) -> str:
-    """Give an insert in which the later time wins. `count` says how two counts are joined."""
+    """Give a clause by which the later time wins. `count` says how two counts are joined."""
     counts = ", ".join(
-        f"{column} = {count.format(column, f'excluded.{column}')}"
+        f"{column} = {count.format(f'activity.{column}', f'excluded.{column}')}"
         for column in ("refills", "direct_bytes", "mixed_bytes")
     )
     return (
-        "INSERT INTO activity VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (member) "
-        f"DO UPDATE SET {counts}, {_later('last_seen', 'address')}, "
+        f"ON CONFLICT (member) DO UPDATE SET {counts}, {_later('last_seen', 'address')}, "
         f"{_later('clone_seen', 'clone_address')}, "
         f"{_later('refused_at', 'refusal', 'refused_from')}"
     )
 
 
-_ADD, _MERGE = _merging("{} + {}"), _merging("max({}, {})")
-_ADD_EVENT = "INSERT INTO events VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING"
-_ADD_ROTATION = """
-INSERT INTO rotations VALUES (?, ?, ?, ?, ?, ?)
-ON CONFLICT (new) DO UPDATE SET used = coalesce(used, excluded.used)
-"""
+_ADD, _MERGE = _merging("{} + {}"), _merging("CASE WHEN {0} > {1} THEN {0} ELSE {1} END")
+_FIRST_USE = "ON CONFLICT (new) DO UPDATE SET used = coalesce(used, excluded.used)"
 
 
-def add_activity(path: Path, batch: Mapping[str, Activity]) -> None:
-    with _writing(path) as db:
-        db.run_each(_ADD, [(id_, *_columns(batch[id_])) for id_ in sorted(batch)])
+def add_activity(db: Tables, batch: Mapping[str, Activity]) -> None:
+    """In the order of the ids, so that no two machines wait for each other's rows."""
+    rows = [(id_, *_values(batch[id_])) for id_ in sorted(batch)]
+    db.insert("activity", ACTIVITY_COLUMNS, rows, _ADD)
 
 
-def add_events(path: Path, events: Iterable[Event]) -> None:
-    with _writing(path) as db:
-        db.run_each(_ADD_EVENT, events)
-        oldest = "SELECT at FROM events ORDER BY at DESC LIMIT 1 OFFSET ?"
-        db.run(f"DELETE FROM events WHERE at <= ({oldest})", [MOST_EVENTS])
+def add_events(db: Tables, events: Iterable[Event]) -> None:
+    db.insert("events", Event._fields, events, "ON CONFLICT DO NOTHING")
+    oldest = "SELECT at FROM events ORDER BY at DESC LIMIT 1 OFFSET ?"
+    db.run(f"DELETE FROM events WHERE at <= ({oldest})", [MOST_EVENTS])
 
 
 def add_rotations(path: Path, rotations: Iterable[Succession]) -> None:
-    with _writing(path) as db:
-        db.run_each(_ADD_ROTATION, rotations)
+    with recording(path) as db:
+        db.insert("rotations", Succession._fields, rotations, _FIRST_USE)
 
 
 def read_rotations(path: Path) -> list[Succession]:
@@ -101,13 +101,11 @@ def read_rotations(path: Path) -> list[Succession]:
         return [Succession(*row) for row in db.run("SELECT * FROM rotations")]
 
 
-def merge_activity(path: Path, backup: Path) -> None:
-    """A backup's counts overlap with the file's own, so the larger one stands."""
-    if _is_filled(backup):
-        with closing(Database(backup)) as saved, _writing(path) as db:
-            db.run_each(_MERGE, saved.run("SELECT * FROM activity"))
-            db.run_each(_ADD_EVENT, saved.run("SELECT * FROM events"))
-            db.run_each(_ADD_ROTATION, saved.run("SELECT * FROM rotations"))
+def merge_activity(db: Tables, source: Tables) -> None:
+    """A backup's counts overlap with those in `db`, so the larger one stands."""
+    rows = source.run(f"SELECT {', '.join(ACTIVITY_COLUMNS)} FROM activity ORDER BY member")
+    db.insert("activity", ACTIVITY_COLUMNS, rows, _MERGE)
+    add_events(db, source.run(f"SELECT {', '.join(Event._fields)} FROM events"))
 
 
 def attach_activity(db: Database, path: Path) -> None:
@@ -134,7 +132,7 @@ def _has_tables(db: Database) -> bool:
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[Database]:
+def recording(path: Path) -> Iterator[Database]:
     try:
         make_empty(path)
     except OSError as error:

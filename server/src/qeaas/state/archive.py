@@ -7,17 +7,18 @@ import tempfile
 import time
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
 from qeaas.errors import QeaasError
+from qeaas.state import location, schema
 from qeaas.state.activity import ACTIVITY_FILE
-from qeaas.state.database import COMMAND_PATIENCE, Database
-from qeaas.state.folder import KEY_FILES, SERVED_FILE
+from qeaas.state.database import Database
+from qeaas.state.file_registry import FileRegistry
+from qeaas.state.folder import KEY_FILES, SERVED_FILE, State
 from qeaas.state.kem_key import KEM_FILES
 from qeaas.state.ledger import LEDGER_FOLDER
-from qeaas.state.registry import Registry
 from qeaas.state.schema import REGISTRY_FILE
 from qeaas.textfile import MIB
 
@@ -31,14 +32,33 @@ _unfinished = shutil.ignore_patterns(".*")
 _SQLITE = b"SQLite format 3\0"
 
 
-def write_backup(state: Path, output: BinaryIO) -> None:
-    with _scratch() as scratch, zipfile.ZipFile(output, "w", strict_timestamps=False) as archive:
+def write_backup(state: State, output: BinaryIO) -> None:
+    with (
+        copied(state.path, state if state.is_shared else None) as scratch,
+        zipfile.ZipFile(output, "w", strict_timestamps=False) as archive,
+    ):
         archive.writestr(_MANIFEST, json.dumps({"version": _VERSION, "made": int(time.time())}))
-        _copy_folder(state, scratch)
-        Registry(scratch, COMMAND_PATIENCE).close()  # which gives it what only the ledger had
         for file in sorted(filter(Path.is_file, scratch.iterdir())):
             file.chmod(0o600)  # which `unzip` then gives it
             archive.write(file, file.name)
+
+
+@contextlib.contextmanager
+def copied(folder: Path, shared: State | None) -> Iterator[Path]:
+    """Give a copy of a state folder, with its own devices or those in the database of `shared`."""
+    with _scratch() as scratch:
+        _copy_folder(folder, scratch, (ACTIVITY_FILE,) if shared else _DATABASES)
+        if shared:
+            shared.database.export(scratch)
+        bring_up_to_date(scratch)
+        yield scratch
+
+
+def bring_up_to_date(copy: Path) -> None:
+    """Give a copy's registry the current format, and what only its ledger had."""
+    FileRegistry(copy).close()
+    with contextlib.closing(Database(copy / REGISTRY_FILE)) as db, schema.writing(db):
+        pass
 
 
 @contextlib.contextmanager
@@ -47,7 +67,7 @@ def unpacked(backup: Path) -> Iterator[Path]:
     with _scratch() as scratch:
         try:
             if backup.is_dir():
-                _copy_folder(backup, scratch)
+                _copy_any_folder(backup, scratch)
             else:
                 with backup.open("rb") as file:
                     start = file.read(len(_SQLITE))
@@ -89,11 +109,21 @@ def _unzip(backup: Path, folder: Path) -> None:
         ) from None
 
 
-def _copy_folder(source: Path, target: Path) -> None:
+def _copy_any_folder(source: Path, target: Path) -> None:
+    """The devices.db of a folder that has moved to a database is out of date, or empty."""
+    if location.is_shared(source, None):
+        with contextlib.closing(State(source, create=False)) as state:
+            _copy_folder(source, target, (ACTIVITY_FILE,))
+            state.database.export(target)
+    else:
+        _copy_folder(source, target)
+
+
+def _copy_folder(source: Path, target: Path, databases: Sequence[str] = _DATABASES) -> None:
     for name in SMALL_FILES:
         with contextlib.suppress(FileNotFoundError):
             shutil.copyfile(source / name, target / name)
-    for name in _DATABASES:
+    for name in databases:
         if (source / name).exists():
             _copy_database(source / name, target / name)
     if (source / LEDGER_FOLDER).is_dir():

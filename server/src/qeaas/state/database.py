@@ -1,18 +1,17 @@
 """A connection to one SQLite file, whose failures name the file and the cure."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from qeaas.files import give_to_folders_owner, new_private_file
 from qeaas.state.model import StateError
+from qeaas.state.store import Holder, Receipt, Values
 
 COMMAND_PATIENCE = 30.0
 """Seconds to wait for another process's lock."""
-
-Values = Sequence[object] | Mapping[str, object]
 
 _CURE = "Check the folder's owner and free space, or restore it from a backup."
 
@@ -64,6 +63,27 @@ class Database:
 
     def value(self, statement: str, values: Values = ()) -> Any:
         return self.run(statement, values)[0][0]
+
+    def insert(
+        self, table: str, columns: Sequence[str], rows: Iterable[Sequence[object]], tail: str = ""
+    ) -> None:
+        places = ", ".join("?" * len(columns))
+        self.run_each(f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({places}) {tail}", rows)
+
+    def is_first(self, receipt: Receipt) -> bool:
+        """No network can lose the answer to a commit here."""
+        return True
+
+    def containing(self, text: str) -> tuple[str, str]:
+        fold = "lower" if text.isascii() else "casefold"  # SQLite's own knows only ASCII
+        return f"instr({fold}({{}}), :search)", text.casefold()
+
+    def seal(self, key: bytes | None, holder: Holder) -> bytes | None:
+        """The file lies beside the CA's key, so a key made from that would hide nothing."""
+        return key
+
+    def unseal(self, stored: bytes | None, holder: Holder) -> bytes | None:
+        return stored
 
     def version(self) -> int:
         return int(self.value("PRAGMA main.user_version"))

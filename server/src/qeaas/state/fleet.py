@@ -1,21 +1,16 @@
-"""What an operator sees of the devices: their activity, and the history.
-
-Activity has a file of its own. So writing it makes no worker read the registry again, and a copy
-of devices.db from another machine does not erase it.
-"""
+"""What an operator sees of the devices: their activity, and the history."""
 
 import dataclasses
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from qeaas.modes import Mode
-from qeaas.state import schema
-from qeaas.state.activity import ACTIVITY_FILE, add_activity, add_events, attach_activity
-from qeaas.state.database import Database
+from qeaas.state.activity import add_activity, add_events
+from qeaas.state.file_store import FileStore
 from qeaas.state.model import SILENT_AFTER, Activity, Counts, Event, Order, Page, Row, Scope, Show
+from qeaas.state.store import Receipt, Store
 
 _FROM = "FROM members m LEFT JOIN activity a ON a.member = m.id"
 # Each list is made once for a query, which is quicker than looking at every device's keys.
@@ -23,12 +18,12 @@ _INVITATION = "(m.id IN (SELECT member FROM keys WHERE mode = 'invitation'))"
 _NOT_ROTATED = """(m.identity IN (
     SELECT identity FROM keys WHERE rotation_asked IS NOT NULL AND retired IS NULL
 ))"""
-_QUIET = "max(m.enrolled, coalesce(a.last_seen, 0)) <= :since"
+_QUIET = "m.enrolled <= :since AND coalesce(a.last_seen, 0) <= :since"
 _SILENT = f"(m.revoked IS NULL AND {_QUIET} AND NOT {_INVITATION})"
 _REFUSED = "(coalesce(a.refused_at, 0) > coalesce(a.last_seen, 0))"
 _LIKELY_CLONE = "(m.revoked IS NULL AND coalesce(a.clone_seen, 0) >= m.enrolled)"
 _SHOWN = {
-    Show.ALL: "1",
+    Show.ALL: "TRUE",
     Show.SILENT: _SILENT,
     Show.REFUSED: f"{_REFUSED} AND NOT {_INVITATION}",
     Show.REVOKED: f"m.revoked IS NOT NULL AND NOT {_INVITATION}",
@@ -60,69 +55,76 @@ SELECT m.id, m.name, k.mode, k.identity, k.scope, m.enrolled, m.revoked,
     CASE k.mode WHEN 'invitation' THEN (SELECT count(*) FROM members WHERE invitation = k.identity)
     END, k.expires,
     a.member, {", ".join(f"a.{field.name}" for field in dataclasses.fields(Activity))}
-{_FROM} CROSS JOIN keys k ON k.identity = m.identity
+{_FROM} CROSS JOIN keys k WHERE k.identity = m.identity
 """
+_COUNTED = (
+    *("m.revoked IS NULL", "m.revoked IS NOT NULL", _SILENT, _REFUSED),
+    *("m.revoked IS NULL AND a.last_seen IS NULL", _NOT_ROTATED, _LIKELY_CLONE),
+)
 _COUNTS = f"""
-SELECT total(m.revoked IS NULL), count(m.revoked), total({_SILENT}), total({_REFUSED}),
-    total(m.revoked IS NULL AND a.last_seen IS NULL), total({_NOT_ROTATED}), total({_LIKELY_CLONE}),
+SELECT {", ".join(f"count(*) FILTER (WHERE {test})" for test in _COUNTED)},
     (SELECT count(DISTINCT member) FROM keys WHERE mode = 'invitation')
 {_FROM} WHERE NOT {_INVITATION}
 """
 # The devices' history is read from their keys, so it cannot disagree with them.
 _KEYS = "FROM members m JOIN keys k ON k.member = m.id"
+_UNUSED = "CASE WHEN k.confirmed THEN '' ELSE ', not yet used' END"
 _HISTORY = f"""
-SELECT at, what, name, detail FROM (
-    SELECT k.issued AS at, k.origin AS what, m.name, 0 AS step, NULL AS invitation,
-        k.mode || iif(k.mode = 'key', ' ' || k.identity, '')
-        || iif(k.scope = 'all', '', ' for ' || k.scope)
-        || iif(k.confirmed, '', ', not known to have been handed over') AS detail
+SELECT at, what, name, detail, expires FROM (
+    SELECT k.issued AS at, k.origin AS what, m.name, 0 AS step, NULL AS invited_by,
+        k.mode || CASE k.mode WHEN 'key' THEN ' ' || k.identity ELSE '' END
+        || CASE k.scope WHEN 'all' THEN '' ELSE ' for ' || k.scope END
+        || CASE WHEN k.confirmed THEN '' ELSE ', not known to have been handed over' END AS detail,
+        k.expires
     {_KEYS} WHERE k.origin IN ('enrolled', 'replaced') AND k.mode != 'invitation'
-    UNION ALL SELECT k.issued, iif(k.origin = 'enrolled', 'invited', k.origin), m.name, 0, NULL,
-        'invitation' || coalesce(' for up to ' || k.uses || ', until '
-            || strftime('%Y-%m-%dT%H:%M:%SZ', CAST(k.expires AS INTEGER), 'unixepoch'), '')
+    UNION ALL SELECT k.issued, CASE k.origin WHEN 'enrolled' THEN 'invited' ELSE k.origin END,
+        m.name, 0, NULL, 'invitation' || coalesce(' for up to ' || k.uses, ''), k.expires
     {_KEYS} WHERE k.mode = 'invitation'
     UNION ALL SELECT k.issued, 'joined', m.name, 0, {_INVITED_BY},
-        'key ' || k.identity || iif(k.confirmed, '', ', not yet used')
-        || coalesce(', with the MAC address of ' || {_BEFORE}, '')
+        'key ' || k.identity || {_UNUSED}
+        || coalesce(', with the MAC address of ' || {_BEFORE}, ''), NULL
     {_KEYS} WHERE k.origin = 'joined'
-    UNION ALL SELECT k.rotation_asked, 'rotation asked', m.name, 1, NULL, 'key ' || k.identity
+    UNION ALL SELECT k.rotation_asked, 'rotation asked', m.name, 1, NULL, 'key ' || k.identity, NULL
     {_KEYS} WHERE k.rotation_asked IS NOT NULL
-    UNION ALL SELECT k.issued, iif(k.confirmed, 'rotated', 'key fetched'), m.name, 0, NULL,
-        'key ' || k.identity || iif(k.confirmed, '', ', not yet used')
+    UNION ALL SELECT k.issued, CASE WHEN k.confirmed THEN 'rotated' ELSE 'key fetched' END,
+        m.name, 0, NULL, 'key ' || k.identity || {_UNUSED}, NULL
     {_KEYS} WHERE k.origin = 'rotated'
-    UNION ALL SELECT m.revoked, iif({_INVITATION}, 'closed', 'revoked'), m.name, 2, NULL, ''
+    UNION ALL SELECT m.revoked, CASE WHEN {_INVITATION} THEN 'closed' ELSE 'revoked' END,
+        m.name, 2, NULL, '', NULL
     FROM members m WHERE m.revoked IS NOT NULL
-    UNION ALL SELECT at, what, name, 3, NULL, detail FROM events
-) WHERE :name IS NULL OR :name IN (name, invitation)
+    UNION ALL SELECT at, what, name, 3, NULL, detail, NULL FROM events
+) AS history WHERE CAST(:name AS TEXT) IS NULL OR :name IN (name, invited_by)
 ORDER BY at DESC, step DESC, name DESC LIMIT :limit
 """
-_NO_LIMIT = -1
+_NO_LIMIT = 1 << 62
 
 
 class Fleet:
-    """Each call blocks, and has a connection of its own, so any thread may make it."""
+    """Each call blocks, and any thread may make it. A folder stands for its own two files."""
 
-    def __init__(self, state: Path) -> None:
-        self._registry = state / schema.REGISTRY_FILE
-        self._activity = state / ACTIVITY_FILE
+    def __init__(self, store: Store | Path) -> None:
+        self._store = FileStore(store) if isinstance(store, Path) else store
 
-    def record(self, batch: Mapping[str, Activity]) -> None:
-        """Add what devices, by their ids, have done. If it fails, none of it was added."""
+    def record(self, batch: Mapping[str, Activity], receipt: Receipt | None = None) -> None:
+        """Add what devices, by their ids, have done. If it fails, give the same again."""
         if batch:
-            add_activity(self._activity, batch)
+            with self._store.recording() as db:
+                if receipt is None or db.is_first(receipt):
+                    add_activity(db, batch)
 
     def note(self, event: Event) -> None:
         """Add to the history something that the registry does not show, such as a quarantine."""
-        add_events(self._activity, [event])
+        with self._store.recording() as db:
+            add_events(db, [event])
 
     def history(self, name: str | None = None, limit: int | None = None) -> list[Event]:
         """Give the latest events, the oldest of them first. An invitation's include its joins."""
         values = {"name": name, "limit": _NO_LIMIT if limit is None else limit}
-        with self._reading() as db:
-            return [Event(*row) for row in reversed(db.run(_HISTORY, values))]
+        with self._store.viewing() as db:
+            return [_event(*row) for row in reversed(db.run(_HISTORY, values))]
 
     def counts(self, silent_after: float = SILENT_AFTER) -> Counts:
-        with self._reading() as db:
+        with self._store.viewing() as db:
             return Counts(*map(int, db.run(_COUNTS, {"since": time.time() - silent_after})[0]))
 
     def page(
@@ -136,25 +138,21 @@ class Fleet:
         silent_after: float = SILENT_AFTER,
     ) -> Page:
         """`search` is any part of a name, an identity or an address, in either case."""
-        where = _SHOWN[show]
-        if search:
-            fold = "lower" if search.isascii() else "casefold"  # SQLite's own knows only ASCII
-            found = (
-                f"instr({fold}({column}), :search)"
-                for column in ("m.name", "m.identity", "a.address")
-            )
-            where += f" AND ({' OR '.join(found)})"
-        direction = "DESC" if descending else "ASC"
+        direction = "DESC NULLS LAST" if descending else "ASC NULLS FIRST"
         ordered = f"ORDER BY {_ORDERS[order]} {direction}, m.name, m.revoked IS NULL, m.revoked"
-        chosen = f"SELECT m.id {_FROM} WHERE {where} {ordered} LIMIT :limit OFFSET :offset"
-        values = {
-            "search": search.casefold(),
+        values: dict[str, object] = {
             "since": time.time() - silent_after,
             "limit": _NO_LIMIT if limit is None else limit,
             "offset": offset,
         }
-        with self._reading() as db:
-            rows = db.run(f"{_ROWS} WHERE m.id IN ({chosen}) {ordered}", values)
+        with self._store.viewing() as db:
+            where = _SHOWN[show]
+            if search:
+                test, values["search"] = db.containing(search)
+                found = map(test.format, ("m.name", "m.identity", "a.address"))
+                where += f" AND ({' OR '.join(found)})"
+            chosen = f"SELECT m.id {_FROM} WHERE {where} {ordered} LIMIT :limit OFFSET :offset"
+            rows = db.run(f"{_ROWS} AND m.id IN ({chosen}) {ordered}", values)
             total = len(rows)
             if offset or total == limit:
                 total = db.value(f"SELECT count(m.id) {_FROM} WHERE {where}", values)
@@ -163,12 +161,11 @@ class Fleet:
         except ValueError as error:
             raise db.explain(error) from None
 
-    @contextmanager
-    def _reading(self) -> Iterator[Database]:
-        with closing(Database(self._registry)) as db:
-            attach_activity(db, self._activity)
-            with schema.reading(db):
-                yield db
+
+def _event(at: float, what: str, name: str, detail: str, expires: float | None) -> Event:
+    if expires is not None:
+        detail += time.strftime(", until %Y-%m-%dT%H:%M:%SZ", time.gmtime(expires))
+    return Event(at, what, name, detail)
 
 
 def _row(stored: Any) -> Row:

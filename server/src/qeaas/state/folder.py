@@ -11,6 +11,7 @@ import sys
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cryptography import x509
 from cryptography.exceptions import UnsupportedAlgorithm
@@ -19,13 +20,19 @@ from cryptography.hazmat.primitives.serialization import Encoding, load_pem_priv
 
 from qeaas.credentials import SECRET_BYTES
 from qeaas.files import PUBLIC, protect, write_durably
-from qeaas.state import pki, schema
+from qeaas.state import location, pki, schema
 from qeaas.state.database import COMMAND_PATIENCE, Database, make_empty
+from qeaas.state.file_registry import FileRegistry
+from qeaas.state.file_store import FileStore
 from qeaas.state.fleet import Fleet
 from qeaas.state.kem_key import open_kem_key
 from qeaas.state.model import StateError
 from qeaas.state.registry import Registry
+from qeaas.state.store import Store
 from qeaas.textfile import read_pem
+
+if TYPE_CHECKING:
+    from qeaas.state.postgres.opening import SharedDatabase
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +61,10 @@ class LastServed:
 
 
 class State:
-    """`ca_algorithm` counts only when the folder is new. `patience` is for SQLite's lock."""
+    """`ca_algorithm` counts only when the folder is new. `patience` is for SQLite's lock.
+
+    `registry` is the URL of a database. Without `create`, that is opened only once it is needed.
+    """
 
     def __init__(
         self,
@@ -63,12 +73,76 @@ class State:
         patience: float = COMMAND_PATIENCE,
         *,
         create: bool = True,
+        registry: str | None = None,
     ) -> None:
         self.path = path
         self.is_new = False
-        self.fleet = Fleet(path)
+        self._patience = patience
+        self._url = registry
+        self._opened = contextlib.ExitStack()
+        try:
+            with self._explained():
+                self.is_shared = location.is_shared(path, registry)
+            self._load_keys(ca_algorithm, create)
+            if create:
+                _ = self.kem_key  # so that a copy of the folder has it, and a loss shows at once
+            if create and self.is_shared:
+                self.database.agree_on(self.kem_key)
+                self.database.adopt()
+            if create:
+                self.registry.keep_revocations()
+            elif not self.is_shared:
+                _ = self.registry  # which brings the file in line with the ledger
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._opened.close()
+
+    @cached_property
+    def registry(self) -> Registry:
         with self._explained():
-            self._find_registry(ca_algorithm or "ml-dsa-44", create)
+            shared = self.is_shared
+            registry = (
+                self.database.registry() if shared else FileRegistry(self.path, self._patience)
+            )
+        self._opened.callback(registry.close)
+        return registry
+
+    @cached_property
+    def fleet(self) -> Fleet:
+        return Fleet(self.store())
+
+    def store(self, patience: float = COMMAND_PATIENCE) -> Store:
+        if self.is_shared:
+            return self.database.store.within(patience)
+        return FileStore(self.path, patience)
+
+    @cached_property
+    def database(self) -> "SharedDatabase":
+        """For a folder that `is_shared`."""
+        self._located.open(self.ca)
+        return self._located
+
+    @property
+    def registry_name(self) -> str:
+        """Where the devices are, for messages."""
+        return self._located.name if self.is_shared else str(self.path)
+
+    @cached_property
+    def _located(self) -> "SharedDatabase":
+        database = location.locate(self.path, self._url)
+        self._opened.callback(database.close)
+        return database
+
+    def _load_keys(self, ca_algorithm: str | None, create: bool) -> None:
+        path = self.path
+        with self._explained():
+            if create and self.is_shared and not any((path / name).exists() for name in KEY_FILES):
+                self._located.refuse_if_owned()
+            if not (self.is_shared and self._has_lost_devices()):  # the database has them
+                self._find_registry(ca_algorithm or "ml-dsa-44", create)
             self.ca = self._load_authority("ca")
             self.ecdsa_ca = self._load_authority("ca-ecdsa")
             self._operator_secret = read_pem(path / "operator.key").strip()
@@ -79,15 +153,6 @@ class State:
                 f"The CA in {path} is {self.ca.algorithm}, and devices depend on it. "
                 f"For {ca_algorithm}, start with a new --state folder."
             )
-        if create:
-            _ = self.kem_key  # so that a copy of the folder has it, and a loss shows at once
-        with self._explained():
-            self.registry = Registry(path, patience)
-        if create:
-            self.registry.keep_revocations()
-
-    def close(self) -> None:
-        self.registry.close()
 
     @cached_property
     def kem_key(self) -> MLKEM768PrivateKey | None:

@@ -69,9 +69,10 @@ def _complete(folder: Path) -> None:
         if (folder / _PUBLIC_FILE).exists():
             return
         if not (folder / _PRIVATE_FILE).exists():
-            schema.adapt(db)
-            if db.value(_INVITED):
-                return
+            if db.version():  # it is empty if the devices are in PostgreSQL
+                schema.adapt(db)
+                if db.value(_INVITED):
+                    return
             private = pki.export_key(MLKEM768PrivateKey.generate(), Encoding.PEM)
             _add(folder / _PRIVATE_FILE, private)
         public = load_kem_key(folder).public_key()

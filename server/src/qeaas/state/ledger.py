@@ -1,4 +1,4 @@
-"""A second record of every revocation, which an old copy of devices.db cannot take back.
+"""A second record of every revocation, which an old copy of the registry cannot take back.
 
 Its files are written once and named by their content. So copying an old state folder over this
 one removes none of them, and several processes can add to it without a lock.
@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from qeaas.files import give_to_folders_owner, write_durably
-from qeaas.state.database import Database
+from qeaas.state.store import Tables
 
 log = logging.getLogger(__name__)
 
@@ -46,11 +46,11 @@ FROM members m JOIN keys k ON k.member = m.id WHERE m.id = ? ORDER BY k.issued D
 _REVOKE_MEMBER = """
 INSERT INTO members (id, name, identity, enrolled, revoked, invitation, hardware)
 VALUES (:id, :name, :identity, :enrolled, :revoked, :invitation, :hardware)
-ON CONFLICT (id) DO UPDATE SET revoked = coalesce(revoked, excluded.revoked)
+ON CONFLICT (id) DO UPDATE SET revoked = coalesce(members.revoked, excluded.revoked)
 """
 _ADD_KEY = """
 INSERT INTO keys (identity, member, mode, scope, origin, key, issued, confirmed, retired)
-VALUES (:identity, :id, :mode, :scope, :origin, NULL, :issued, 1, :revoked)
+VALUES (:identity, :id, :mode, :scope, :origin, NULL, :issued, TRUE, :revoked)
 ON CONFLICT DO NOTHING
 """
 END_KEYS = "UPDATE keys SET key = NULL, retired = coalesce(retired, :revoked) WHERE member = :id"
@@ -73,7 +73,7 @@ class Ledger:
             self.revoked |= {entry.id: entry.revoked for entry in self._read(name)}
             self._files.add(name)
 
-    def add(self, db: Database, ids: Collection[str]) -> None:
+    def add(self, db: Tables, ids: Collection[str]) -> None:
         """Record the revocations that `db` has for these devices."""
         keys = [_Entry(*row)._asdict() for id_ in sorted(ids) for row in db.run(_ENTRIES, [id_])]
         content = json.dumps({"version": _VERSION, "keys": keys}).encode() + b"\n"
@@ -85,7 +85,7 @@ class Ledger:
         self._files.discard(file.name)  # it may have been read when it was damaged
         self.refresh()
 
-    def apply(self, db: Database, ids: Collection[str]) -> None:
+    def apply(self, db: Tables, ids: Collection[str]) -> None:
         """Put these devices' revocations back into `db`, which is locked for writing."""
         entries = [
             entry._asdict()

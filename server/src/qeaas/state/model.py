@@ -21,6 +21,10 @@ class StateError(QeaasError):
     """The state folder cannot be read or written."""
 
 
+class NotCaughtUp(StateError):
+    """An identity is not known here, but another machine may have only just stored it."""
+
+
 class Scope(StrEnum):
     """What a token may ask for."""
 
@@ -59,6 +63,8 @@ class Device(NamedTuple):
     """The key, if a rotation has ended it. It admits nobody, and only proves a clone."""
     terms: Terms | None = None
     """Those of an invitation that has not been closed."""
+    forged: bool = False
+    """Its row was written by someone without the state folder, so it admits nobody."""
 
 
 class Standing(StrEnum):

@@ -1,26 +1,35 @@
 """Who may connect: looking a key up, and every change to the devices and their keys."""
 
+import abc
 import logging
+import math
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from qeaas.errors import QeaasError
 from qeaas.modes import Mode
-from qeaas.state import schema
-from qeaas.state.database import COMMAND_PATIENCE, Database
 from qeaas.state.ledger import END_KEYS, Ledger
-from qeaas.state.lookup import BY_IDENTITY, BY_START, ENROLLED_BY_NAME, REVOKED_BY_NAME, one_device
+from qeaas.state.lookup import (
+    BY_IDENTITY,
+    BY_START,
+    ENROLLED_BY_NAME,
+    REVOKED_BY_NAME,
+    many_devices,
+    many_rows,
+    one_device,
+)
 from qeaas.state.model import LOGGED_IDENTITY, Device, Standing, StateError
-from qeaas.state.watch import Watch
+from qeaas.state.store import Holder, Tables
 
 log = logging.getLogger(__name__)
 
-_OFFER = """
-INSERT INTO keys (identity, member, mode, scope, origin, key, issued, uses, expires, confirmed)
-VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0)
-"""
+_OFFERED = (
+    *("identity", "member", "mode", "scope", "origin"),
+    *("key", "issued", "confirmed", "uses", "expires"),
+)
+_HANDED_OVER = "SELECT member FROM keys WHERE confirmed AND member IN (?)"
 _ASK_ROTATION = f"""
 UPDATE keys SET rotation_asked = coalesce(rotation_asked, ?2)
 WHERE member = ?1 AND retired IS NULL AND mode = '{Mode.KEY}'
@@ -31,146 +40,99 @@ WHERE m.revoked IS NULL AND k.mode = '{Mode.KEY}' ORDER BY m.name
 """
 
 
-class Registry:
+class Registry(abc.ABC):
     """A new key is first offered, and works beside the device's old one.
 
     It is confirmed once it has surely been handed over, and only that ends the old key. Until then
     it can be withdrawn. No step revives a key, so no failure or race can undo a revocation.
     """
 
-    def __init__(self, state: Path, patience: float) -> None:
-        self._path = state / schema.REGISTRY_FILE
-        self._patience = COMMAND_PATIENCE
+    def __init__(self, state: Path, name: str, place: str) -> None:
+        """For messages, `name` is the file or the database, and `place` where a user looks."""
+        self._name, self._place = name, place
         self._ledger = Ledger(state)
-        self._watch = Watch(self._path)
-        self._db = Database(self._path)
-        self._found: dict[str, Device] = {}
-        self._found_at: object = None
-        self._seen: object = None
-        try:
-            self._take_up()
-            self._patience = patience
-            self._db.be_patient(patience)
-        except BaseException:
-            self.close()
-            raise
 
-    def close(self) -> None:
-        self._db.close()
-        self._watch.close()
+    @abc.abstractmethod
+    def close(self) -> None: ...
 
+    @abc.abstractmethod
     def find(self, mode: Mode, identity: str, *, wait: bool = True) -> Device | None:
-        """Remembers what it finds until the file is next written, which saves SQLite's locking.
+        """Without `wait`, another process's lock is a StateError at once."""
 
-        Without `wait`, another process's lock is a StateError at once.
-        """
-        commits = self._watch.commits(self._db)
-        if commits != self._found_at or (device := self._found.get(identity)) is None:
-            with nullcontext() if wait else self._impatient():
-                if commits != self._found_at:
-                    schema.adapt(self._db)
-                    with suppress(OSError):  # as with no descriptor left; `changed` reports it
-                        self._ledger.refresh()
-                    self._found, self._found_at = {}, commits
-                if (device := self._one(BY_IDENTITY, identity)) is None:
-                    return None
-            self._found[identity] = device
-        return device if device.mode == mode else None
-
+    @abc.abstractmethod
     def changed(self) -> bool:
-        """Whether another process has written the file, or put a copy in its place."""
-        with self._db.explained():
-            copies = self._watch.copies()
-        if self._seen and self._seen == (copies, self._watch.commits(self._db)):
-            return False
-        self._seen = self._found_at = None
-        stale, self._db = self._db, Database(self._path, self._patience)
-        stale.close()
-        self._take_up()  # fails, to be tried again, while a copy is only half there
-        self.keep_revocations()
-        return True
+        """Whether `find` may give other answers than before the last call."""
 
-    def standings(self, names: Iterable[str]) -> dict[str, Standing]:
+    def follow(self, grace: float) -> None:  # noqa: B027 - a file needs no more
+        """To be called by a server before its first `find`. It blocks."""
+
+    def caught_up_to(self) -> float:
+        """Give the monotonic time before which `find` knows of every change."""
+        return math.inf
+
+    def is_cut_off(self) -> bool:
+        """Whether `find` answers from memory, because the database does not."""
+        return False
+
+    def is_too_old(self) -> bool:
+        """Whether it has been cut off for so long that `find` admits nobody."""
+        return False
+
+    @abc.abstractmethod
+    def _reading(self) -> AbstractContextManager[Tables]: ...
+
+    @abc.abstractmethod
+    def _writing(self) -> AbstractContextManager[Tables]: ...
+
+    def standings(self, names: Sequence[str]) -> dict[str, Standing]:
         """Leaves out the names that have never been enrolled."""
-        found = {}
-        with schema.reading(self._db):
-            for name in names:
-                if device := self._one(ENROLLED_BY_NAME, name):
-                    handed_over = "SELECT max(confirmed) FROM keys WHERE member = ?"
-                    finished = self._db.value(handed_over, [device.id])
-                    found[name] = Standing.ENROLLED if finished else Standing.UNFINISHED
-                elif self._one(REVOKED_BY_NAME, name):
-                    found[name] = Standing.REVOKED
-        return found
+        with self._reading() as db:
+            revoked = self._many(db, REVOKED_BY_NAME, names)
+            enrolled = self._many(db, ENROLLED_BY_NAME, names)
+            finished = {id_ for (id_,) in many_rows(db, _HANDED_OVER, [d.id for d in enrolled])}
+        found = {device.name: Standing.REVOKED for device in revoked} | {
+            device.name: Standing.ENROLLED if device.id in finished else Standing.UNFINISHED
+            for device in enrolled
+        }
+        return {name: found[name] for name in names if name in found}
 
     def offer(self, devices: Sequence[Device], *, replace: bool) -> int:
         """Store all of these keys or none. Give how many of them are to replace another."""
         now = time.time()
-        with self._writing():
-            held = {}
+        with self._writing() as db:
+            known = self._many(db, ENROLLED_BY_NAME, [new.name for new in devices])
+            held = _members_to_keep(devices, {old.name: old for old in known}, replace)
+            members = [(d.identity, d.identity, d.name, now) for d in devices if d.name not in held]
+            keys = []
             for new in devices:
-                if old := self._one(ENROLLED_BY_NAME, new.name):
-                    if (old.mode is Mode.INVITATION) != (new.mode is Mode.INVITATION):
-                        kind = "an invitation" if old.mode is Mode.INVITATION else "a device"
-                        raise QeaasError(f"{new.name!r} is the name of {kind}. Choose another.")
-                    if old.mode is Mode.INVITATION and not replace:
-                        raise QeaasError(
-                            f"The invitation {new.name!r} exists. Choose another name, or add "
-                            "--force, which closes its old line and keeps the boards that joined."
-                        )
-                    held[new.name] = old.id
-            if held and not replace:
-                others = f" (and {len(held) - 1} more)" if len(held) > 1 else ""
-                raise QeaasError(
-                    f"{next(iter(held))!r}{others} is already enrolled. Choose another name, or "
-                    "add --force to replace it, which locks out the old credentials."
-                )
-            self._db.run_each(
-                "INSERT INTO members (id, identity, name, enrolled) VALUES (?1, ?1, ?2, ?3)",
-                [(new.identity, new.name, now) for new in devices if new.name not in held],
-            )
-            self._db.run_each(
-                _OFFER,
-                [
-                    (
-                        new.identity,
-                        held.get(new.name, new.identity),
-                        new.mode,
-                        new.scope,
-                        "replaced" if new.name in held else "enrolled",
-                        new.key,
-                        now,
-                        *(new.terms or (None, None)),
-                    )
-                    for new in devices
-                ],
-            )
+                holder = Holder(new.identity, held.get(new.name, new.identity), new.mode, new.scope)
+                origin = "replaced" if new.name in held else "enrolled"
+                terms = new.terms or (None, None)
+                keys.append((*holder, origin, db.seal(new.key, holder), now, False, *terms))
+            db.insert("members", ("id", "identity", "name", "enrolled"), members)
+            db.insert("keys", _OFFERED, keys)
         return len(held)
 
     def confirm(self, devices: Sequence[Device]) -> list[str]:
         """End every other key of these devices. Give those revoked or replaced since the offer."""
         now = time.time()
-        with self._writing():
-            stored = {new.name: self._one(BY_IDENTITY, new.identity) for new in devices}
-            keys = [(key.identity, key.id) for key in stored.values() if key and not key.revoked]
-            replacing = [(identity, member, now) for identity, member in keys if identity != member]
-            self._db.run_each(
-                "UPDATE keys SET confirmed = 1 WHERE identity = ? AND member = ?", keys
-            )
-            self._db.run_each(
+        with self._writing() as db:
+            stored = self._many(db, BY_IDENTITY, [new.identity for new in devices])
+            live = {key.identity: key.id for key in stored if not key.revoked}
+            replacing = [(identity, id_, now) for identity, id_ in live.items() if identity != id_]
+            many_rows(db, "UPDATE keys SET confirmed = TRUE WHERE identity IN (?)", list(live))
+            db.run_each(
                 "UPDATE keys SET key = NULL, retired = coalesce(retired, ?3) "
                 "WHERE member = ?2 AND identity != ?1",
                 replacing,
             )
-            self._db.run_each(
-                "UPDATE members SET identity = ?1, enrolled = ?3 WHERE id = ?2", replacing
-            )
-        return [name for name, key in stored.items() if not key or key.revoked]
+            db.run_each("UPDATE members SET identity = ?1, enrolled = ?3 WHERE id = ?2", replacing)
+        return [new.name for new in devices if new.identity not in live]
 
     def withdraw(self, devices: Sequence[Device]) -> None:
         """Forget keys that were offered, and the devices that have no other."""
         identities = [[device.identity] for device in devices]
-        with self._writing():
+        with self._writing() as db:
             for statement in (
                 "DELETE FROM keys WHERE identity = ? AND NOT confirmed AND retired IS NULL",
                 "DELETE FROM members WHERE id = ?1 "
@@ -178,16 +140,16 @@ class Registry:
                 "UPDATE members SET identity = (SELECT max(identity) FROM keys WHERE member = ?1) "
                 "WHERE id = ?1 AND identity NOT IN (SELECT identity FROM keys WHERE member = ?1)",
             ):
-                self._db.run_each(statement, identities)
+                db.run_each(statement, identities)
 
     def revoke(self, names: Sequence[str]) -> list[Device]:
         """Revoke all of these names or identities, or none. Give each as it was before."""
-        with self._writing():
-            devices = self._resolve_all(names, "revoked")
+        with self._writing() as db:
+            devices = self._resolve_all(db, names, "revoked")
             now = time.time()
             live = [{"id": device.id, "revoked": now} for device in devices if not device.revoked]
-            self._db.run_each("UPDATE members SET revoked = :revoked WHERE id = :id", live)
-            self._db.run_each(END_KEYS, live)
+            db.run_each("UPDATE members SET revoked = :revoked WHERE id = :id", live)
+            db.run_each(END_KEYS, live)
         self.keep_revocations()
         return devices
 
@@ -196,92 +158,102 @@ class Registry:
 
         A new key that is handed over but unused is marked too, since it may be why this is asked.
         """
-        with self._writing():
+        with self._writing() as db:
             if names is None:
-                chosen = dict(self._db.run(_KEYED))
+                chosen = dict(db.run(_KEYED))
             else:
                 chosen = {}
-                for device in self._resolve_all(names, "rotated"):
+                for device in self._resolve_all(db, names, "rotated"):
                     if obstacle := _obstacle_to_rotation(device):
                         raise QeaasError(f"Nothing was rotated: {obstacle}.")
                     chosen[device.id] = device.name
             now = time.time()
-            self._db.run_each(_ASK_ROTATION, [(id_, now) for id_ in chosen])
+            db.run_each(_ASK_ROTATION, [(id_, now) for id_ in chosen])
         return list(chosen.values())
 
     def keep_revocations(self) -> None:
         """Copy into the ledger what it lacks. They hold without it, so a failure only warns."""
         try:
-            with schema.reading(self._db):
-                if unrecorded := self._revoked() - self._ledger.revoked.keys():
-                    self._ledger.add(self._db, unrecorded)
+            with self._reading() as db:
+                if unrecorded := _revoked(db) - self._ledger.revoked.keys():
+                    self._ledger.add(db, unrecorded)
         except OSError as error:
             log.warning(
                 "Cannot write to %s: %s. An old copy of %s could undo a revocation.",
                 self._ledger.path,
                 error.strerror,
-                self._path.name,
+                self._name,
             )
 
-    def _take_up(self) -> None:
-        """Start on the file as it is now, and give it the revocations that it has lost."""
-        with self._db.explained():
-            self._watch.follow()
-            seen = self._watch.copies(), self._watch.commits(self._db)
-            self._ledger.refresh()
-        with schema.reading(self._db):
-            lost = self._ledger.revoked.keys() - self._revoked()
+    def _restore_revocations(self) -> None:
+        """Give the registry those in the ledger that it has lost."""
+        with self._reading() as db:
+            lost = self._ledger.revoked.keys() - _revoked(db)
         if lost:
             log.warning(
                 "%s is an old copy: it lacks %d of the revocations in %s. They stay in force.",
-                self._path,
+                self._name,
                 len(lost),
                 self._ledger.path,
             )
             try:
-                with self._writing(), self._db.explained():
-                    self._ledger.apply(self._db, lost)
-            except StateError as error:  # `find` asks the ledger too
+                with self._writing() as db:
+                    self._ledger.apply(db, lost)
+            except (StateError, OSError) as error:  # `find` asks the ledger too
                 log.warning("%s", error)
-        self._seen = seen
 
-    def _revoked(self) -> set[str]:
-        return {id_ for (id_,) in self._db.run("SELECT id FROM members WHERE revoked IS NOT NULL")}
-
-    def _resolve_all(self, names: Sequence[str], action: str) -> list[Device]:
-        found = {name: self._resolve(name) for name in names}
+    def _resolve_all(self, db: Tables, names: Sequence[str], action: str) -> list[Device]:
+        found = {name: self._resolve(db, name) for name in names}
         if unknown := [name for name, device in found.items() if device is None]:
             raise QeaasError(
                 f"Nothing was {action}: no device or token is named "
-                f"{' or '.join(map(repr, unknown))} in {self._path.parent}. "
+                f"{' or '.join(map(repr, unknown))} in {self._place}. "
                 "See `qeaas devices`, and --state."
             )
         return [device for device in found.values() if device]
 
-    def _resolve(self, text: str) -> Device | None:
+    def _resolve(self, db: Tables, text: str) -> Device | None:
         return (
-            self._one(ENROLLED_BY_NAME, text)
-            or self._one(BY_IDENTITY, text)
-            or (self._one(BY_START, text) if len(text) >= LOGGED_IDENTITY else None)
-            or self._one(REVOKED_BY_NAME, text)
+            self._one(db, ENROLLED_BY_NAME, text)
+            or self._one(db, BY_IDENTITY, text)
+            or (self._one(db, BY_START, text) if len(text) >= LOGGED_IDENTITY else None)
+            or self._one(db, REVOKED_BY_NAME, text)
         )
 
-    def _one(self, query: str, value: str) -> Device | None:
-        return one_device(self._db, self._ledger, query, value)
+    def _one(self, db: Tables, query: str, value: str) -> Device | None:
+        return one_device(db, self._ledger, query, value)
 
-    @contextmanager
-    def _impatient(self) -> Iterator[None]:
-        self._db.be_patient(0)
-        try:
-            yield
-        finally:
-            self._db.be_patient(self._patience)
+    def _many(self, db: Tables, query: str, values: Sequence[str]) -> list[Device]:
+        return many_devices(db, self._ledger, query, values)
 
-    @contextmanager
-    def _writing(self) -> Iterator[None]:
-        self._found_at = None
-        with schema.writing(self._db):
-            yield
+
+def _revoked(db: Tables) -> set[str]:
+    return {id_ for (id_,) in db.run("SELECT id FROM members WHERE revoked IS NOT NULL")}
+
+
+def _members_to_keep(
+    devices: Sequence[Device], enrolled: dict[str, Device], replace: bool
+) -> dict[str, str]:
+    """Give the id of each name that is enrolled already, or refuse to replace it."""
+    held = {}
+    for new in devices:
+        if old := enrolled.get(new.name):
+            if (old.mode is Mode.INVITATION) != (new.mode is Mode.INVITATION):
+                kind = "an invitation" if old.mode is Mode.INVITATION else "a device"
+                raise QeaasError(f"{new.name!r} is the name of {kind}. Choose another.")
+            if old.mode is Mode.INVITATION and not replace:
+                raise QeaasError(
+                    f"The invitation {new.name!r} exists. Choose another name, or add "
+                    "--force, which closes its old line and keeps the boards that joined."
+                )
+            held[new.name] = old.id
+    if held and not replace:
+        others = f" (and {len(held) - 1} more)" if len(held) > 1 else ""
+        raise QeaasError(
+            f"{next(iter(held))!r}{others} is already enrolled. Choose another name, or "
+            "add --force to replace it, which locks out the old credentials."
+        )
+    return held
 
 
 def _obstacle_to_rotation(device: Device) -> str | None:

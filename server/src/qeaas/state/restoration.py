@@ -8,16 +8,16 @@ from pathlib import Path
 
 from qeaas.errors import QeaasError
 from qeaas.files import PRIVATE, PUBLIC, give_to_folders_owner, write_durably
-from qeaas.state import schema
-from qeaas.state.activity import ACTIVITY_FILE, merge_activity, read_rotations
-from qeaas.state.archive import SMALL_FILES, unpacked
-from qeaas.state.database import COMMAND_PATIENCE, Database, is_damaged, make_empty
+from qeaas.state import location, schema
+from qeaas.state.activity import ACTIVITY_FILE, add_rotations, merge_activity, read_rotations
+from qeaas.state.archive import SMALL_FILES, bring_up_to_date, unpacked
+from qeaas.state.database import Database, is_damaged, make_empty
+from qeaas.state.file_store import FileStore
 from qeaas.state.folder import KEY_FILES, State, make_folder
 from qeaas.state.kem_key import KEM_FILES, load_kem_key
 from qeaas.state.ledger import Ledger
 from qeaas.state.merge import merge
 from qeaas.state.model import Event, Restored, StateError
-from qeaas.state.registry import Registry
 from qeaas.textfile import read_bytes
 
 
@@ -31,10 +31,12 @@ class Report:
     """The folder has gained a KEM key of its own, which lines may carry, and so it was kept."""
 
 
-def restore(backup: Path, folder: Path) -> Report:
+def restore(backup: Path, folder: Path, registry: str | None = None) -> Report:
     """Every step can be repeated, so a restore that was cut short is simply run again."""
     with unpacked(backup) as copy:
         _check(copy, backup, folder)
+        if location.is_shared(folder, registry):
+            _check_database(copy, folder, registry)
         try:
             make_folder(folder)
             other_kem_key = _has_another_kem_key(copy, folder)
@@ -48,13 +50,33 @@ def restore(backup: Path, folder: Path) -> Report:
             make_empty(folder / schema.REGISTRY_FILE)
         except OSError as error:
             raise StateError(f"Cannot restore into {folder}: {error.strerror}.") from None
-        merge_activity(folder / ACTIVITY_FILE, copy / ACTIVITY_FILE)
-        rotations = read_rotations(folder / ACTIVITY_FILE)
-        with contextlib.closing(Database(folder / schema.REGISTRY_FILE)) as db:
-            devices = merge(db, copy / schema.REGISTRY_FILE, Ledger(folder), rotations)
-    with contextlib.closing(State(folder)) as state:
+        devices = _merge(copy, folder, registry)
+    with contextlib.closing(State(folder, registry=registry)) as state:
         state.fleet.note(Event(time.time(), "restored", "", f"from {backup.name!r}"))
     return Report(devices, stale, set_aside, other_kem_key)
+
+
+def _merge(copy: Path, folder: Path, registry: str | None) -> Restored:
+    if saved_rotations := read_rotations(copy / ACTIVITY_FILE):
+        add_rotations(folder / ACTIVITY_FILE, saved_rotations)
+    rotations = read_rotations(folder / ACTIVITY_FILE)
+    if location.is_shared(folder, registry):
+        with contextlib.closing(State(folder, create=False, registry=registry)) as state:
+            return state.database.merge(copy, rotations)
+    with FileStore(copy).viewing() as saved, FileStore(folder).recording() as own:
+        merge_activity(own, saved)
+    with contextlib.closing(Database(folder / schema.REGISTRY_FILE)) as db:
+        return merge(db, copy / schema.REGISTRY_FILE, Ledger(folder), rotations)
+
+
+def _check_database(copy: Path, folder: Path, registry: str | None) -> None:
+    """One that is another fleet's, or does not answer, is refused before the folder is touched."""
+    if (copy / "ca.pem").exists():
+        with (
+            contextlib.closing(State(copy, create=False)) as saved,
+            contextlib.closing(location.locate(folder, registry)) as database,
+        ):
+            database.open(saved.ca)
 
 
 def _check(copy: Path, backup: Path, folder: Path) -> None:
@@ -65,9 +87,7 @@ def _check(copy: Path, backup: Path, folder: Path) -> None:
         if any((copy / name).exists() for name in KEM_FILES):
             with contextlib.closing(State(copy, create=False)) as saved:
                 _ = saved.kem_key
-        Registry(copy, COMMAND_PATIENCE).close()
-        with contextlib.closing(Database(copy / schema.REGISTRY_FILE)) as db, schema.writing(db):
-            pass
+        bring_up_to_date(copy)
     except StateError as error:
         cause = str(error).replace(str(copy), str(backup)).partition(". ")[0]
         raise QeaasError(

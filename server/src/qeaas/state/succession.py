@@ -5,20 +5,21 @@ registry, and a revocation, which erases the old key, need not erase it.
 """
 
 import contextlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from cryptography.hazmat.primitives.keywrap import InvalidUnwrap, aes_key_unwrap, aes_key_wrap
 
-from qeaas.state.database import Database
+from qeaas.state.lookup import many_rows
 from qeaas.state.model import Succession
+from qeaas.state.store import BrokenSeal, Holder, Tables
 
 _ADD_SUCCESSOR = """
 INSERT INTO keys (identity, key, issued, replaces, member, mode, scope, origin, confirmed)
-SELECT ?, ?, ?, identity, member, mode, scope, 'rotated', 0 FROM keys WHERE identity = ?
+SELECT ?, ?, ?, identity, member, mode, scope, 'rotated', FALSE FROM keys WHERE identity = ?
 ON CONFLICT DO NOTHING
 """
 _RECORD = """
-SELECT new.identity, old.identity, old.key, new.key, old.rotation_asked, new.issued, old.retired
+SELECT old.identity, old.rotation_asked, new.issued, old.retired
 FROM keys new JOIN keys old ON old.identity = new.replaces
 WHERE new.identity = ? AND old.key IS NOT NULL
 """
@@ -29,41 +30,65 @@ _RETIRE_OTHERS = f"""
 UPDATE keys SET retired = ?2 WHERE member = {_MEMBER} AND identity != ?1 AND retired IS NULL
     AND (confirmed OR origin != 'replaced' OR rotation_asked IS NOT NULL)
 """
-_WORKING_KEY = "SELECT key FROM keys WHERE identity = ? AND retired IS NULL"
+_KEY = "SELECT key, identity, member, mode, scope FROM keys WHERE identity = ?"
+_WORKS = f"{_KEY} AND retired IS NULL"
 
 
-def add_successor(db: Database, old: str, new: str, key: bytes, now: float) -> None:
-    db.run(_ADD_SUCCESSOR, [new, key, now, old])
+def add_successor(db: Tables, old: str, new: str, key: bytes, now: float) -> None:
+    for _, _, *inherited in db.run(_KEY, [old]):
+        db.run(_ADD_SUCCESSOR, [new, db.seal(key, Holder(new, *inherited)), now, old])
 
 
-def finish(db: Database, new: str, now: float) -> None:
+def finish(db: Tables, new: str, now: float) -> None:
     """Make a key that has been used its device's only one."""
-    db.run("UPDATE keys SET confirmed = 1 WHERE identity = ?", [new])
+    db.run("UPDATE keys SET confirmed = TRUE WHERE identity = ?", [new])
     db.run(_RETIRE_OTHERS, [new, now])
     db.run(f"UPDATE members SET identity = ?1 WHERE id = {_MEMBER}", [new])
 
 
-def record_of(db: Database, new: str) -> list[Succession]:
+def record_of(db: Tables, new: str) -> list[Succession]:
     return [
-        Succession(identity, old, aes_key_wrap(old_key, key), *times)
-        for identity, old, old_key, key, *times in db.run(_RECORD, [new])
+        Succession(new, old, aes_key_wrap(old_key, key), *times)
+        for old, *times in db.run(_RECORD, [new])
+        if (old_key := _key(db, _KEY, old)) and (key := _key(db, _KEY, new))
     ]
 
 
-def replay(db: Database, rotations: Iterable[Succession]) -> None:
+def replay(db: Tables, rotations: Iterable[Succession]) -> None:
     """Repeat those whose old key works in `db`, each after the one that gave that key."""
     waiting = list(rotations)
-    while due := {step for step in waiting if db.run(_WORKING_KEY, [step.old])}:
+    while working := _working(db, [step.old for step in waiting]):
+        due = {step for step in waiting if step.old in working}
         waiting = [step for step in waiting if step not in due]
         for step in due:
-            for (old_key,) in db.run(_WORKING_KEY, [step.old]):
+            if old_key := _key(db, _WORKS, step.old):
                 with contextlib.suppress(InvalidUnwrap):
                     _repeat(db, step, aes_key_unwrap(old_key, step.wrapped))
 
 
-def _repeat(db: Database, step: Succession, key: bytes) -> None:
+def lacks_any(db: Tables, rotations: Sequence[Succession]) -> bool:
+    """Whether `replay` may have something to do."""
+    old = _working(db, [step.old for step in rotations])
+    open_steps = [step for step in rotations if step.old in old]
+    new = _working(db, [step.new for step in open_steps])
+    return any(step.used is not None or step.new not in new for step in open_steps)
+
+
+def _working(db: Tables, identities: Sequence[str]) -> set[str]:
+    query = "SELECT identity FROM keys WHERE identity IN (?) AND retired IS NULL"
+    return {identity for (identity,) in many_rows(db, query, identities)}
+
+
+def _key(db: Tables, query: str, identity: str) -> bytes | None:
+    for stored, *holder in db.run(query, [identity]):
+        with contextlib.suppress(BrokenSeal):
+            return db.unseal(stored, Holder(*holder))
+    return None
+
+
+def _repeat(db: Tables, step: Succession, key: bytes) -> None:
     asking = "UPDATE keys SET rotation_asked = coalesce(rotation_asked, ?) WHERE identity = ?"
     db.run(asking, [step.asked, step.old])
     add_successor(db, step.old, step.new, key, step.issued)
-    if step.used is not None and db.run(_WORKING_KEY, [step.new]):
+    if step.used is not None and db.run(_WORKS, [step.new]):
         finish(db, step.new, step.used)

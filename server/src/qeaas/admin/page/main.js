@@ -1,6 +1,7 @@
 // The verdict, the traffic, and the timer that keeps the whole page fresh.
 
 import { drawCounts, refreshDevices } from "./devices.js";
+import { drawMachines } from "./machines.js";
 import { bars } from "./plots.js";
 import { ask, choose, chosen } from "./server.js";
 import { drawSources } from "./sources.js";
@@ -81,6 +82,7 @@ async function refresh() {
   part("#about").textContent = facts.join(" · ");
   drawVerdict(status);
   drawPlots();
+  drawMachines(status);
   drawCounts(status);
   if (!document.hidden) await refreshDevices();
 }

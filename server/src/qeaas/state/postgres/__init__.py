@@ -1,0 +1,1 @@
+"""A registry that several machines share. Importing any of this needs `qeaas[postgres]`."""
