@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 from support.board import ask_to_join, invite, join, join_request, joiner, patiently, post, refills
 from support.commands import eventually, succeeds
 from support.device import UdpDevice
-from support.registries import ON_SQLITE, locked
+from support.registries import ON_BOTH, ON_SQLITE, locked
 
 from qeaas.service.joining import read_request
 
-pytestmark = ON_SQLITE
+pytestmark = ON_BOTH
 
 SECRET = bytes(range(32))
 

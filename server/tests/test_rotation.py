@@ -9,13 +9,13 @@ import pytest
 from support.board import invite, join, next_key, post, refills, rotate, signals
 from support.commands import eventually, succeeds
 from support.device import Device, UdpDevice, coap
-from support.registries import ON_SQLITE, locked, settle
+from support.registries import ON_BOTH, locked, settle
 
 from qeaas.client import Client
 from qeaas.modes import Mode
 from qeaas.tls.causes import Alert, TlsError
 
-pytestmark = ON_SQLITE
+pytestmark = ON_BOTH
 
 ELSEWHERE = ("127.0.0.2", 1)
 

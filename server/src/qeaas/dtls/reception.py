@@ -1,6 +1,7 @@
 """Which first hello gets a handshake, and when."""
 
 import functools
+import time
 from collections import Counter
 
 from qeaas.dtls import states
@@ -133,11 +134,17 @@ class Reception:
         elif identity is not None:
             self._gate.claim_key(attempt, identity)
         self._gate.pace(attempt)
+        if attempt.failure and self._gate.postpones(attempt, lambda: self._take_again(waiting)):
+            return False
         if failure := attempt.failure:
             self._gate.refuse(attempt, failure)
             if alert := _alert_for(failure):
                 waiting.send(records.fatal_alert(alert, waiting.record))
         return failure is None
+
+    def _take_again(self, waiting: Waiting) -> None:
+        self.add(waiting._replace(heard_at=(now := time.monotonic())))
+        self.take_turn(now)
 
     def _make_way(self, address: Address) -> None:
         """A stray hello ends no handshake at its address, unless there are already several."""
