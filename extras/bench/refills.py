@@ -10,12 +10,14 @@ import os
 import secrets
 import subprocess
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import coap_load
+from OpenSSL import SSL
 from serving import HOST, QEAAS, SERVER_CORE, cpu_seconds, enroll, own_address, qeaas_serve
 
 from qeaas.client.contexts import for_device
@@ -35,11 +37,15 @@ TURN = 16
 """The refills of one turn, which reach the server together."""
 
 _HOT_DEVICES = 100
+_DATAGRAM = 2048
 _PATIENCE = 60.0
 
 
 class InMemory:
-    """The same handshake with no socket, loop or look-up. Only the server's half is timed."""
+    """The same handshake with no socket, loop or look-up. Only the server's half is timed.
+
+    That half makes pyOpenSSL's ordinary calls, so no change to the server moves this yardstick.
+    """
 
     def __init__(self, credentials: Credentials) -> None:
         self.seconds = 0.0
@@ -59,20 +65,31 @@ class InMemory:
     def _handshake(self) -> None:
         client = Channel(self._client, server=False, mtu=coap_load.MTU)
         client.feed(b"")
-        server = None
-        while server is None or not server.closed:
-            if client.established:
-                client.close()
-            datagram = client.output()
-            start = time.thread_time()
-            server = server or Channel(self._server, server=True, mtu=coap_load.MTU)
-            server.feed(datagram)
-            answer = server.output()
-            self.seconds += time.thread_time() - start
-            client.feed(answer)
+        hello = client.output()
+        start = time.thread_time()
+        server = SSL.Connection(self._server)
+        server.set_ciphertext_mtu(coap_load.MTU)
+        server.set_accept_state()
+        self.seconds += time.thread_time() - start
+        client.feed(self._step(server, hello, server.do_handshake))
+        client.feed(self._step(server, client.output(), server.do_handshake))
+        client.close()
+        self._step(server, client.output(), partial(server.recv, _DATAGRAM))
+        if not server.get_shutdown():
+            raise SystemExit("the handshake in memory failed")
         start = time.thread_time()
         del server
         self.seconds += time.thread_time() - start
+
+    def _step(self, server: SSL.Connection, datagram: bytes, call: Callable[[], object]) -> bytes:
+        start, answer = time.thread_time(), b""
+        server.bio_write(datagram)
+        with suppress(SSL.WantReadError, SSL.ZeroReturnError):
+            call()
+        with suppress(SSL.WantReadError):
+            answer = server.bio_read(_DATAGRAM)
+        self.seconds += time.thread_time() - start
+        return answer
 
 
 class Served:

@@ -1,6 +1,6 @@
 """One client of the DTLS server: what each record does to it. It knows of no other peer."""
 
-from enum import Enum, auto
+from enum import StrEnum, auto
 
 from OpenSSL import SSL
 
@@ -22,7 +22,7 @@ _ASTRAY = "its second hello does not answer our retry request, so it must start 
 _EARLY_HEAD = bytes.fromhex("50450000ff")  # CoAP: NON, 2.05, no token, then the payload
 
 
-class Lane(Enum):
+class Lane(StrEnum):
     """Handshakes of one kind, which have their own share of the room."""
 
     KEY = auto()

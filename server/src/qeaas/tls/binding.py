@@ -5,6 +5,7 @@ reason of a refused certificate.
 """
 
 import ipaddress
+import threading
 from collections.abc import Callable
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -20,8 +21,17 @@ _lib: Any = Binding.lib
 
 DTLS1_3_VERSION = 0xFEFC
 _MODE_NO_AUTO_CHAIN = 0x8
-_READ_EARLY_DATA_ERROR = 0
+_WANT_READ, _ZERO_RETURN = _lib.SSL_ERROR_WANT_READ, _lib.SSL_ERROR_ZERO_RETURN
+_CHUNK = 1 << 15  # above the largest record
 _TLS_CHACHA20_POLY1305_SHA256 = b"\x13\x03"
+
+
+class _Scratch(threading.local):
+    def __init__(self) -> None:
+        self.buffer = _ffi.new("char[]", _CHUNK)
+
+
+_scratch = _Scratch()
 
 
 class UnsupportedOpenSSL(QeaasError):
@@ -185,14 +195,61 @@ def expect_host(context: SSL.Context, host: str) -> None:
         raise ValueError(f"{host!r} cannot be the name in a certificate")
 
 
-def accept_until_flight(connection: SSL.Connection) -> None:
-    """As `do_handshake` for a first hello, but stop where `write_early` is allowed.
+class Pipes:
+    """A connection's memory buffers and its steps, without pyOpenSSL's exception for "not yet".
 
-    The contexts accept no early data, so this reads none.
+    That exception and the wrappers around it cost a tenth of a handshake. Faults still raise.
     """
-    buffer, count = _ffi.new("unsigned char[1]"), _ffi.new("size_t *")
-    if _lib.SSL_read_early_data(connection._ssl, buffer, 1, count) == _READ_EARLY_DATA_ERROR:
-        connection._raise_ssl_error(connection._ssl, -1)
+
+    __slots__ = ("_connection", "_from_ssl", "_into_ssl", "_ssl")
+
+    def __init__(self, connection: SSL.Connection) -> None:
+        self._connection = connection
+        self._ssl = connection._ssl
+        self._into_ssl, self._from_ssl = connection._into_ssl, connection._from_ssl
+
+    def put(self, data: bytes) -> None:
+        if _lib.BIO_write(self._into_ssl, data, len(data)) != len(data):
+            raise MemoryError
+
+    def take(self) -> bytes:
+        """Give what is waiting to go to the peer."""
+        data, buffer = b"", _scratch.buffer
+        while (size := _lib.BIO_read(self._from_ssl, buffer, _CHUNK)) > 0:
+            data += _ffi.unpack(buffer, size)
+            if size < _CHUNK:
+                break
+        return data
+
+    def shake_hands(self) -> bool:
+        """Say whether the handshake is done."""
+        return self._went_on(_lib.SSL_do_handshake(self._ssl))
+
+    def accept_until_flight(self) -> None:
+        """As `shake_hands` for a first hello, but stop where `write_early` is allowed.
+
+        The contexts accept no early data, so this reads none.
+        """
+        self._went_on(_lib.SSL_read_early_data(self._ssl, _scratch.buffer, 1, _ffi.new("size_t *")))
+
+    def read(self) -> bytes | None:
+        """Give the next record's content, nothing if none is whole, or None after close_notify."""
+        buffer = _scratch.buffer
+        if (size := _lib.SSL_read(self._ssl, buffer, _CHUNK)) > 0:
+            data: bytes = _ffi.unpack(buffer, size)
+            _ffi.memmove(buffer, bytes(size), size)
+            return data
+        if _lib.SSL_get_error(self._ssl, size) == _ZERO_RETURN:
+            return None
+        self._went_on(size)
+        return b""
+
+    def _went_on(self, result: int) -> bool:
+        if self._connection._callback_problems or (
+            result <= 0 and _lib.SSL_get_error(self._ssl, result) != _WANT_READ
+        ):
+            self._connection._raise_ssl_error(self._ssl, result)
+        return result > 0
 
 
 def write_early(connection: SSL.Connection, data: bytes) -> bool:

@@ -7,13 +7,11 @@ from OpenSSL import SSL
 from qeaas.tls import binding
 from qeaas.tls.causes import TlsError, interpret
 
-_CHUNK = 1 << 15  # above the largest record
-
 
 class Channel:
     """`mtu` makes it DTLS. `app_data` is handed to the context's callbacks."""
 
-    __slots__ = ("closed", "connection", "established")
+    __slots__ = ("_pipes", "closed", "connection", "established")
 
     def __init__(
         self, context: SSL.Context, *, server: bool, mtu: int | None = None, app_data: object = None
@@ -21,6 +19,7 @@ class Channel:
         self.established = False
         self.closed = False
         self.connection = SSL.Connection(context)
+        self._pipes = binding.Pipes(self.connection)
         self.connection.set_app_data(app_data)
         if mtu is not None:
             self.connection.set_ciphertext_mtu(mtu)
@@ -31,18 +30,18 @@ class Channel:
 
     def feed(self, data: bytes) -> list[bytes]:
         """Take bytes from the peer, and give the content of each record that they complete."""
-        connection = self.connection
+        pipes = self._pipes
         messages = []
         try:
             if data:
-                connection.bio_write(data)
-            if not self.established:
-                connection.do_handshake()
-                self.established = True
-            while True:
-                messages.append(connection.recv(_CHUNK))
-        except SSL.WantReadError:
-            pass
+                pipes.put(data)
+            if not self.established and not pipes.shake_hands():
+                return []
+            self.established = True
+            while message := pipes.read():
+                messages.append(message)
+            if message is None:
+                self.closed = True
         except SSL.ZeroReturnError:
             self.closed = True
         except SSL.Error as error:
@@ -52,10 +51,8 @@ class Channel:
     def feed_hello(self, record: bytes) -> None:
         """As `feed` for a server's first record, but leave room for `early.seal`."""
         try:
-            self.connection.bio_write(record)
-            binding.accept_until_flight(self.connection)
-        except SSL.WantReadError:
-            pass
+            self._pipes.put(record)
+            self._pipes.accept_until_flight()
         except SSL.Error as error:
             raise self._failure(error) from None
 
@@ -80,13 +77,7 @@ class Channel:
 
     def output(self) -> bytes:
         """Take what is waiting to go to the peer."""
-        data = b""
-        try:
-            while len(chunk := self.connection.bio_read(_CHUNK)) == _CHUNK:
-                data += chunk
-        except SSL.WantReadError:
-            return data
-        return data + chunk
+        return self._pipes.take()
 
     def _failure(self, error: SSL.Error) -> TlsError:
         self.closed = True
