@@ -100,6 +100,8 @@ class Served:
         self.fleet = enroll(self.state, devices)
         self.server = stack.enter_context(qeaas_serve(self.state, "--source", "os"))
         os.sched_setaffinity(self.server.pid, SERVER_CORE)
+        # Or it would wake for each datagram, which a server at its limit never does.
+        os.sched_setscheduler(self.server.pid, os.SCHED_BATCH, os.sched_param(0))
         self._next = itertools.cycle(enumerate(self.fleet))
 
     def take_turn(self) -> None:
