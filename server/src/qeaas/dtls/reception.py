@@ -20,6 +20,7 @@ from qeaas.service.server_contexts import ServerContexts
 from qeaas.settings import Settings
 from qeaas.tls import records
 from qeaas.tls.causes import Alert
+from qeaas.tls.hello import Hello
 from qeaas.tls.kem import purpose_of
 
 _PEERS_AT_AN_ADDRESS = 4
@@ -73,34 +74,37 @@ class Reception:
             backlog.shed_silent(now)
 
     def _serve(self, lane: Lane, now: float) -> float | None:
+        """Each step is done for all before the next, which keeps its code in the CPU's cache."""
         backlog, share = self.backlogs[lane], self._table.shares[lane]
-        for _ in range(min(_HELLOS_A_TURN, share.room)):
-            leaving = None
-            if len(share) >= share.room:
-                leaving = share.next_to_go(now, overdue=backlog.overdue(now))
-                if leaving is None:
-                    return _LOOK_AGAIN
-            if self._greet(lane, backlog.take(), now) and leaving:
-                self._abandon(leaving, Result.OVERLOAD, _CROWDED)
-            if not backlog:
-                return None
-        return 0.0
+        free, wanted = share.room - len(share), min(_HELLOS_A_TURN, len(backlog))
+        leaving = share.next_to_go(wanted - free, now, overdue=backlog.overdue(now))
+        taken = [backlog.take() for _ in range(min(wanted, free + len(leaving)))]
+        greeted = [(peer, each) for each in taken if (peer := self._greet(lane, each, now))]
+        for peer, waiting in greeted:
+            peer.take_first_hello(waiting.record, waiting.hello, now)
+        for peer, waiting in greeted:
+            self._file(peer, waiting.hello)
+        for peer in leaving:
+            if len(share) > share.room:
+                self._abandon(peer, Result.OVERLOAD, _CROWDED)
+        if not backlog:
+            return None
+        return 0.0 if taken else _LOOK_AGAIN
 
-    def _greet(self, lane: Lane, waiting: Waiting, now: float) -> bool:
-        """Say whether it has taken a place."""
-        address, record, hello, send, _ = waiting
+    def _greet(self, lane: Lane, waiting: Waiting, now: float) -> Peer | None:
+        address, _, hello, send, _ = waiting
         if others := self._table.at(address):
             if any(peer.random == hello.random for peer in others):
-                return False  # its copy waited in another lane
+                return None  # its copy waited in another lane
             self._make_way(address)
         if lane is Lane.KEY and (
             hello.random in self._replays
             or self._table.named[hello.identity] >= self._for_one_identity
         ):
             self.backlogs[Lane.COOKIE].add(waiting._replace(heard_at=now))
-            return False
+            return None
         if not self._screen(attempt := Attempt("coaps", address, now), waiting):
-            return False
+            return None
         context = self._contexts.keyed if attempt.key else self._contexts.coaps
         peer = Peer(
             lane,
@@ -112,15 +116,15 @@ class Reception:
             send=send,
         )
         self._table.add(peer)
-        peer.take_first_hello(record, hello, now)
+        return peer
+
+    def _file(self, peer: Peer, hello: Hello) -> None:
         self._table.refile(peer)
-        if peer.state is PeerState.GONE:
-            return False
-        if lane is Lane.KEY:
+        if peer.lane is Lane.KEY and peer.state is not PeerState.GONE:
             self._replays.add(hello.random)
         if peer.state is PeerState.KEY_HELD:
-            self._early_bytes.draw(attempt, hello.early, functools.partial(self._release, peer))
-        return True
+            release = functools.partial(self._release, peer)
+            self._early_bytes.draw(peer.attempt, hello.early, release)
 
     def _release(self, peer: Peer, data: bytes | None) -> None:
         peer.release_flight(data)

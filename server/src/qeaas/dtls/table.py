@@ -1,5 +1,6 @@
 """Which peers the server remembers, and which it forgets first when there are too many."""
 
+import itertools
 from collections import Counter, OrderedDict
 from collections.abc import Sequence
 
@@ -27,16 +28,19 @@ class Share:
     def __len__(self) -> int:
         return len(self.yielding) + len(self.firm)
 
-    def next_to_go(self, now: float, *, overdue: bool) -> Peer | None:
+    def next_to_go(self, count: int, now: float, *, overdue: bool) -> list[Peer]:
         """A young handshake keeps its place, or in a crowd none would live to its end.
 
         But a flood must not hold every place. So once hellos are overdue, only firm ones keep it.
         """
+        if count <= 0:
+            return []
         grace = self._least_grace if overdue else _GRACE
-        for queue, age in ((self.yielding, grace), (self.firm, _GRACE)):
-            if queue and now - (peer := next(iter(queue))).attempt.started >= age:
-                return peer
-        return None
+        old = itertools.chain(
+            itertools.takewhile(lambda peer: now - peer.attempt.started >= grace, self.yielding),
+            itertools.takewhile(lambda peer: now - peer.attempt.started >= _GRACE, self.firm),
+        )
+        return list(itertools.islice(old, count))
 
 
 class PeerTable:

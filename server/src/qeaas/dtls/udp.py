@@ -6,6 +6,7 @@ import ipaddress
 import socket
 import sys
 import time
+from collections.abc import Sequence
 from typing import Any
 
 from qeaas.dtls.server import DtlsServer
@@ -29,6 +30,7 @@ class UdpEndpoint:
         self._server = server
         self._loop = asyncio.get_running_loop()
         self._next_turn: asyncio.TimerHandle | None = None
+        self._outbox: list[tuple[Origin, bytes]] | None = None
         udp.setblocking(False)
         self._loop.add_reader(udp, self._read)
 
@@ -39,20 +41,29 @@ class UdpEndpoint:
 
     def _read(self) -> None:
         """Reading is cheap, and goes first: the kernel would drop a Finished as soon as a hello."""
+        batch = []
         for _ in range(_BATCH):
             try:
-                data, origin = self._receive()
+                batch.append(self._receive())
             except BlockingIOError:
                 break
             except OSError:
                 continue  # Windows reports here a datagram too long, or one of ours that bounced
-            if len(data) <= _LARGEST_DATAGRAM:
-                send = functools.partial(self._send, origin)
-                self._server.receive(data, origin[0], send, time.monotonic())
-        self._take_turn()
+        self._take_turn(batch)
 
-    def _take_turn(self) -> None:
-        self._plan_turn(self._server.reception.take_turn(time.monotonic()))
+    def _take_turn(self, batch: Sequence[tuple[bytes, Origin]] = ()) -> None:
+        """The answers leave together, since a system call between two handshakes slows both."""
+        self._outbox = outbox = []
+        try:
+            for data, origin in batch:
+                if len(data) <= _LARGEST_DATAGRAM:
+                    send = functools.partial(self._send, origin)
+                    self._server.receive(data, origin[0], send, time.monotonic())
+            self._plan_turn(self._server.reception.take_turn(time.monotonic()))
+        finally:
+            self._outbox = None
+            for origin, datagram in outbox:
+                self._send(origin, datagram)
 
     def _plan_turn(self, pause: float | None) -> None:
         if self._next_turn:
@@ -67,6 +78,9 @@ class UdpEndpoint:
         return data, (address, [])
 
     def _send(self, origin: Origin, datagram: bytes) -> None:
+        if self._outbox is not None:
+            self._outbox.append((origin, datagram))
+            return
         address, local = origin
         try:
             if sys.platform == "linux":
