@@ -55,7 +55,8 @@ class Flights:
 
     def flush(self) -> None:
         """Send what OpenSSL has written."""
-        self._transmit(self._take_output())
+        if output := self._channel.output():
+            self._transmit(self._pack(output))
 
     def answer(self, record: bytes, hello: Hello | None, now: float) -> bool:
         """Send what a record of a handshake calls for. Say if that was our encrypted flight."""
@@ -82,14 +83,16 @@ class Flights:
         """
         parts = records.split(output)
         parts[-1] += early
-        self._last, self._answered = records.pack(parts, self._mtu), self._answered + 1
+        whole = output + early
+        self._last = [whole] if len(whole) <= self._mtu else records.pack(parts, self._mtu)
+        self._answered += 1
         self._stage = self._channel.connection.get_state_string()
         self._transmit(self._last)
         return records.is_encrypted(parts[-1])
 
     def send_alert(self, ours: bytes | None = None) -> None:
         """Send OpenSSL's alert or ours, and keep it as the last flight in case it is lost."""
-        self._last = [ours] if ours else self._take_output()
+        self._last = [ours] if ours else self._pack(self._channel.output())
         self._transmit(self._last)
 
     def repeat(self) -> None:
@@ -120,9 +123,6 @@ class Flights:
         if self._resends and datagrams:
             self._resends -= 1
             self._transmit(datagrams)
-
-    def _take_output(self) -> list[bytes]:
-        return self._pack(self._channel.output())
 
     def _pack(self, output: bytes) -> list[bytes]:
         if len(output) > self._mtu:

@@ -79,7 +79,10 @@ class Reception:
         free, wanted = share.room - len(share), min(_HELLOS_A_TURN, len(backlog))
         leaving = share.next_to_go(wanted - free, now, overdue=backlog.overdue(now))
         taken = [backlog.take() for _ in range(min(wanted, free + len(leaving)))]
-        greeted = [(peer, each) for each in taken if (peer := self._greet(lane, each, now))]
+        screened = [(attempt, each) for each in taken if (attempt := self._screen(lane, each, now))]
+        greeted = [
+            (peer, each) for attempt, each in screened if (peer := self._seat(lane, attempt, each))
+        ]
         for peer, waiting in greeted:
             peer.take_first_hello(waiting.record, waiting.hello, now)
         for peer, waiting in greeted:
@@ -91,19 +94,32 @@ class Reception:
             return None
         return 0.0 if taken else _LOOK_AGAIN
 
-    def _greet(self, lane: Lane, waiting: Waiting, now: float) -> Peer | None:
-        address, _, hello, send, _ = waiting
-        if others := self._table.at(address):
+    def _screen(self, lane: Lane, waiting: Waiting, now: float) -> Attempt | None:
+        """Give None for a hello that is not worth a handshake, and so costs no memory."""
+        attempt, identity = Attempt("coaps", waiting.address, now), waiting.hello.identity
+        if lane is Lane.KEM and (purpose := purpose_of(identity)):
+            self._gate.claim_kem(attempt, purpose)
+        elif identity is not None:
+            self._gate.claim_key(attempt, identity)
+        self._gate.pace(attempt)
+        if not (failure := attempt.failure):
+            return attempt
+        self._gate.refuse(attempt, failure)
+        if alert := _alert_for(failure):
+            waiting.send(records.fatal_alert(alert, waiting.record))
+        return None
+
+    def _seat(self, lane: Lane, attempt: Attempt, waiting: Waiting) -> Peer | None:
+        hello = waiting.hello
+        if others := self._table.at(waiting.address):
             if any(peer.random == hello.random for peer in others):
                 return None  # its copy waited in another lane
-            self._make_way(address)
+            self._make_way(waiting.address)
         if lane is Lane.KEY and (
             hello.random in self._replays
-            or self._table.named[hello.identity] >= self._for_one_identity
+            or self._table.named.get(hello.identity, 0) >= self._for_one_identity
         ):
-            self.backlogs[Lane.COOKIE].add(waiting._replace(heard_at=now))
-            return None
-        if not self._screen(attempt := Attempt("coaps", address, now), waiting):
+            self.backlogs[Lane.COOKIE].add(waiting._replace(heard_at=attempt.started))
             return None
         context = self._contexts.keyed if attempt.key else self._contexts.coaps
         peer = Peer(
@@ -113,7 +129,7 @@ class Reception:
             context=self._contexts.kem if lane is Lane.KEM else context,
             gate=self._gate,
             mtu=self._mtu,
-            send=send,
+            send=waiting.send,
         )
         self._table.add(peer)
         return peer
@@ -129,26 +145,6 @@ class Reception:
     def _release(self, peer: Peer, data: bytes | None) -> None:
         peer.release_flight(data)
         self._table.refile(peer)
-
-    def _screen(self, attempt: Attempt, waiting: Waiting) -> bool:
-        """Say whether a first hello is worth a handshake. One that is not costs no memory."""
-        identity = waiting.hello.identity
-        if purpose := purpose_of(identity):
-            self._gate.claim_kem(attempt, purpose)
-        elif identity is not None:
-            self._gate.claim_key(attempt, identity)
-        self._gate.pace(attempt)
-        if attempt.failure and self._gate.postpones(attempt, lambda: self._take_again(waiting)):
-            return False
-        if failure := attempt.failure:
-            self._gate.refuse(attempt, failure)
-            if alert := _alert_for(failure):
-                waiting.send(records.fatal_alert(alert, waiting.record))
-        return failure is None
-
-    def _take_again(self, waiting: Waiting) -> None:
-        self.add(waiting._replace(heard_at=(now := time.monotonic())))
-        self.take_turn(now)
 
     def _make_way(self, address: Address) -> None:
         """A stray hello ends no handshake at its address, unless there are already several."""

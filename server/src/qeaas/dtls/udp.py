@@ -73,7 +73,9 @@ class UdpEndpoint:
     def _receive(self) -> tuple[bytes, Origin]:
         if sys.platform == "linux":
             data, local, _, address = self._socket.recvmsg(_ROOM, _ANCILLARY_SPACE)
-            return data, (address, [(*entry[:2], _source_only(entry[2])) for entry in local])
+            if local:
+                local = [(level, kind, _source_only(info)) for level, kind, info in local]
+            return data, (address, local)
         data, address = self._socket.recvfrom(_ROOM)
         return data, (address, [])
 

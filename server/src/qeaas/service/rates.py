@@ -1,5 +1,6 @@
 """A rate for each client, in fixed memory that all workers share."""
 
+import functools
 import hashlib
 import math
 from collections.abc import MutableSequence
@@ -7,6 +8,7 @@ from collections.abc import MutableSequence
 from qeaas.settings import BURST_SECONDS
 
 SLOTS = 1 << 19
+_REMEMBERED = 1024  # clients, since one refill needs its slot several times
 
 
 class Rates:
@@ -19,8 +21,9 @@ class Rates:
     def __init__(self, slots: MutableSequence[float], salt: bytes) -> None:
         self._slots = slots
         self._salt = salt
+        self.slot = functools.lru_cache(_REMEMBERED)(self._hash)
 
-    def slot(self, client: str) -> int:
+    def _hash(self, client: str) -> int:
         digest = hashlib.blake2s(client.encode(), key=self._salt, digest_size=4).digest()
         return int.from_bytes(digest) % SLOTS
 

@@ -11,6 +11,7 @@ _LARGEST_HELLO = 8192
 _PRIVATE_USE = 0xFF  # the first byte of such cipher suites (RFC 8446 section 11)
 _MOST_EARLY_BYTES = 64
 _EXTENSION = struct.Struct("!HH")
+_HEADERS = struct.Struct("!B2xH8x BBHH3xBH")  # a length of 24 bits is read as 8 and 16
 _BODY = PLAINTEXT_HEADER + 12  # after the handshake header of RFC 9147 section 5.2
 _LENGTH, _SEQUENCE = slice(14, 17), slice(17, 19)
 _FRAGMENT_OFFSET, _FRAGMENT_LENGTH = slice(19, 22), slice(22, 25)
@@ -45,12 +46,14 @@ def carries_hello(record: bytes) -> bool:
 
     OpenSSL would set aside 100 KB for each of ten later messages that a fragment announces.
     """
-    return (
-        len(record) > _BODY
-        and (record[0], record[3:5], record[13]) == (HANDSHAKE, b"\0\0", _CLIENT_HELLO)
-        and int.from_bytes(record[_FRAGMENT_LENGTH]) == len(record) - _BODY
-        and int.from_bytes(record[_LENGTH]) <= _LARGEST_HELLO
-        and int.from_bytes(record[_SEQUENCE]) <= 1
+    if len(record) <= _BODY:
+        return False
+    kind, epoch, message, large, length, sequence, high, size = _HEADERS.unpack_from(record)
+    return bool(
+        (kind, epoch, message, large, high) == (HANDSHAKE, 0, _CLIENT_HELLO, 0, 0)
+        and size == len(record) - _BODY
+        and length <= _LARGEST_HELLO
+        and sequence <= 1
     )
 
 
@@ -100,9 +103,10 @@ def _offer(record: bytes, position: int) -> tuple[bytes | None, bool]:
     """Give the first PSK identity, and whether there is a key share."""
     has_key_share = False
     position += 2  # the length of the extensions, which run to the end of the record
-    while position + _EXTENSION.size <= len(record):
-        kind, length = _EXTENSION.unpack_from(record, position)
-        position += _EXTENSION.size
+    last, unpack = len(record) - _EXTENSION.size, _EXTENSION.unpack_from
+    while position <= last:
+        kind, length = unpack(record, position)
+        position += 4
         if kind == _KEY_SHARE:
             has_key_share = length > 2
         elif kind == _PRE_SHARED_KEY:  # always the last

@@ -13,6 +13,17 @@ _UNIFIED_MASK, _UNIFIED = 0xE0, 0x20
 _CONNECTION_ID, _LONG_SEQUENCE, _HAS_LENGTH = 0x10, 0x08, 0x04
 
 
+def _header_size(first: int) -> int:
+    """Negative for a header with no length, whose record fills the datagram; 0 for no record."""
+    if first & (_UNIFIED_MASK | _CONNECTION_ID) != _UNIFIED:
+        return PLAINTEXT_HEADER if first in (ALERT, HANDSHAKE, ACK) else 0
+    size = 3 if first & _LONG_SEQUENCE else 2
+    return size + 2 if first & _HAS_LENGTH else -size
+
+
+_HEADER_SIZES = [_header_size(first) for first in range(256)]
+
+
 def is_encrypted(record: bytes) -> bool:
     return record[0] & _UNIFIED_MASK == _UNIFIED
 
@@ -28,19 +39,11 @@ def split(data: bytes) -> list[bytes]:
     records = []
     start, size = 0, len(data)
     while start < size:
-        first = data[start]
-        if first & (_UNIFIED_MASK | _CONNECTION_ID) == _UNIFIED:
-            body = start + (3 if first & _LONG_SEQUENCE else 2)
-            if first & _HAS_LENGTH:
-                body += 2
-                end = body + int.from_bytes(data[body - 2 : body])
-            else:
-                end = max(size, body)
-        elif first in (ALERT, HANDSHAKE, ACK):
-            body = start + PLAINTEXT_HEADER
-            end = body + int.from_bytes(data[body - 2 : body])
-        else:
+        header = _HEADER_SIZES[data[start]]
+        body = start + abs(header)
+        if not header or body > size:
             break
+        end = size if header < 0 else body + (data[body - 2] << 8 | data[body - 1])
         if end > size:
             break
         records.append(data[start:end])
