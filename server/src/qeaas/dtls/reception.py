@@ -104,10 +104,16 @@ class Reception:
         self._gate.pace(attempt)
         if not (failure := attempt.failure):
             return attempt
+        if self._gate.postpones(attempt, functools.partial(self._try_again, lane, waiting)):
+            return None
         self._gate.refuse(attempt, failure)
         if alert := _alert_for(failure):
             waiting.send(records.fatal_alert(alert, waiting.record))
         return None
+
+    def _try_again(self, lane: Lane, waiting: Waiting) -> None:
+        self.backlogs[lane].add(waiting)
+        self._serve(lane, time.monotonic())
 
     def _seat(self, lane: Lane, attempt: Attempt, waiting: Waiting) -> Peer | None:
         hello = waiting.hello

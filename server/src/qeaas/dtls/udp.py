@@ -53,7 +53,7 @@ class UdpEndpoint:
 
     def _take_turn(self, batch: Sequence[tuple[bytes, Origin]] = ()) -> None:
         """The answers leave together, since a system call between two handshakes slows both."""
-        self._outbox = outbox = []
+        self._outbox = []
         try:
             for data, origin in batch:
                 if len(data) <= _LARGEST_DATAGRAM:
@@ -61,7 +61,7 @@ class UdpEndpoint:
                     self._server.receive(data, origin[0], send, time.monotonic())
             self._plan_turn(self._server.reception.take_turn(time.monotonic()))
         finally:
-            self._outbox = None
+            outbox, self._outbox = self._outbox, None
             for origin, datagram in outbox:
                 self._send(origin, datagram)
 
