@@ -1,5 +1,7 @@
 """More hellos than there is room for. Real boards wake together in test/device."""
 
+import dataclasses
+
 import pytest
 from support.device import Device, unusual_context
 from support.rig import HERE
@@ -140,3 +142,9 @@ def test_a_forgotten_retry_is_not_called_a_wrong_key(rig, caplog, group, greeted
         device.take(rig.send(second, HERE))
     assert failure.value.cause is Alert.INTERNAL_ERROR
     assert "key is wrong" not in caplog.text
+
+
+def test_many_bad_hellos_from_one_address_in_one_turn_leave_nothing(rig):
+    wrong = dataclasses.replace(rig.enroll(), key=bytes(32))
+    rig.send([Device(wrong).output()[0] for _ in range(8)])
+    assert not rig.table.half_open() and not rig.table.named

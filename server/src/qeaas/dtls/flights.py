@@ -72,10 +72,6 @@ class Flights:
             self._resend(self._next_turn() if records.is_encrypted(record) else self._last)
         return False
 
-    @property
-    def answered(self) -> bool:
-        return self._answered >= 0
-
     def send_flight(self, output: bytes, early: bytes = b"") -> bool:
         """Send and keep the answer to a hello. Say if it was our encrypted flight.
 

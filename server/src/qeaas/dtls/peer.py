@@ -91,7 +91,7 @@ class Peer:
         self._flights = Flights(self.channel, mtu, send)
         self._sent = self._received = 0
         self._unasked = False  # it is admitted, has sent no message, and is not yet counted
-        self._brief = not (cookie or hello.request_follows)  # our flight is all that it needs
+        self._brief = not hello.request_follows  # our flight is all that it needs
         self._early = hello.early if lane is Lane.KEY and not cookie else 0
         self._held = b""
 
@@ -104,10 +104,34 @@ class Peer:
             return not self._brief or self.state is not PeerState.KEY_ANSWERED
         return self.state in states.VALIDATED
 
-    def take_first_hello(self, record: bytes, hello: Hello, now: float) -> None:
-        self.take_plaintext(record, hello, now)
-        if self.state is not PeerState.GONE and not (self._flights.answered or self._held):
+    def take_first_hello(self, record: bytes, hello: Hello) -> None:
+        """OpenSSL verifies it and writes its answer, which `answer_first_hello` then sends."""
+        if self.state is PeerState.GONE:
+            return
+        self._flights.credit(record)
+        try:
+            if self._early:
+                self.channel.feed_hello(record)
+            else:
+                self.channel.feed(record)
+        except TlsError as error:
+            if hello.doubtful:
+                self.drop()  # and it sends the hello again
+            else:
+                self._refuse(error)
+
+    def answer_first_hello(self) -> None:
+        if self.state is PeerState.GONE:
+            return
+        if not (output := self.channel.output()):
             self.abandon(Result.ERROR, "its hello is malformed")  # OpenSSL has passed it over
+        elif self._early and records.ends_encrypted(output):
+            self._held = output
+            self._move(PeerEvent.FLIGHT_HELD)
+        elif self._flights.send_flight(output):
+            self._move(PeerEvent.FLIGHT_SENT)
+        else:  # a retry request
+            self._early, self._brief = 0, False
 
     def take_plaintext(self, record: bytes, hello: Hello | None, now: float) -> None:
         if self.state not in states.HALF_OPEN or self.state is PeerState.KEY_HELD:
@@ -229,9 +253,6 @@ class Peer:
             self._flights.repeat()
             return []
         try:
-            if self._early and self.state is PeerState.KEY_NAMED:
-                self._hold_flight(record)
-                return []
             messages = self._feed(record)
             if self.state not in states.HAS_KEYS:
                 self._gate.convict(self.attempt)
@@ -241,9 +262,7 @@ class Peer:
             if self.channel.closed:
                 raise NotAdmitted(Result.ERROR, "it closed the connection during the handshake")
         except (TlsError, NotAdmitted) as error:
-            if hello and hello.doubtful:
-                self.drop()  # and it sends the hello again
-            elif self._retry_went_astray(hello, error):
+            if self._retry_went_astray(hello, error):
                 self._refuse(NotAdmitted(Result.ERROR, _ASTRAY), Alert.INTERNAL_ERROR)
             else:
                 self._refuse(error)
@@ -255,17 +274,6 @@ class Peer:
         ):
             self._move(PeerEvent.FLIGHT_SENT)
         return []
-
-    def _hold_flight(self, hello: bytes) -> None:
-        """Nothing is drawn for a hello before OpenSSL has verified it."""
-        self.channel.feed_hello(hello)
-        output = self.channel.output()
-        if records.ends_encrypted(output):
-            self._held = output
-            self._move(PeerEvent.FLIGHT_HELD)
-        elif output:  # a retry, for another key share
-            self._early = 0
-            self._flights.send_flight(output)
 
     def _retry_went_astray(self, hello: Hello | None, error: TlsError | NotAdmitted) -> bool:
         """The first hello has verified, so it is not the key that is wrong.

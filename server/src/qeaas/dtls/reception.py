@@ -84,9 +84,9 @@ class Reception:
             (peer, each) for attempt, each in screened if (peer := self._seat(lane, attempt, each))
         ]
         for peer, waiting in greeted:
-            peer.take_first_hello(waiting.record, waiting.hello, now)
+            peer.take_first_hello(waiting.record, waiting.hello)
         for peer, waiting in greeted:
-            self._file(peer, waiting.hello)
+            self._answer(peer, waiting.hello)
         for peer in leaving:
             if len(share) > share.room:
                 self._abandon(peer, Result.OVERLOAD, _CROWDED)
@@ -140,7 +140,8 @@ class Reception:
         self._table.add(peer)
         return peer
 
-    def _file(self, peer: Peer, hello: Hello) -> None:
+    def _answer(self, peer: Peer, hello: Hello) -> None:
+        peer.answer_first_hello()
         self._table.refile(peer)
         if peer.lane is Lane.KEY and peer.state is not PeerState.GONE:
             self._replays.add(hello.random)
