@@ -53,13 +53,13 @@ class UdpEndpoint:
 
     def _take_turn(self, batch: Sequence[tuple[bytes, Origin]] = ()) -> None:
         """The answers leave together, since a system call between two handshakes slows both."""
-        self._outbox = []
+        self._outbox, now = [], time.monotonic()
         try:
             for data, origin in batch:
                 if len(data) <= _LARGEST_DATAGRAM:
                     send = functools.partial(self._send, origin)
-                    self._server.receive(data, origin[0], send, time.monotonic())
-            self._plan_turn(self._server.reception.take_turn(time.monotonic()))
+                    self._server.receive(data, origin[0], send, now)
+            self._plan_turn(self._server.reception.take_turn(now))
         finally:
             outbox, self._outbox = self._outbox, None
             for origin, datagram in outbox:
