@@ -52,6 +52,11 @@ class Shared:
         return Metrics(self.metrics, len(self.beats))
 
 
+def _quick(doubles: Any) -> Any:
+    """A view is indexed faster than the ctypes array behind it."""
+    return memoryview(doubles).cast("B").cast("d")
+
+
 class Worker:
     """Fails when it is made, if it is going to, so before the server says that it is ready."""
 
@@ -61,8 +66,8 @@ class Worker:
         )
         self._settings = settings
         self._beats, self._row = shared.beats, row
-        self._metrics = Metrics(shared.metrics, row)
-        self._usage = Usage(settings, Rates(shared.rates, shared.salt), self._metrics)
+        self._metrics = Metrics(_quick(shared.metrics), row)
+        self._usage = Usage(settings, Rates(_quick(shared.rates), shared.salt), self._metrics)
         self._gate = Gate(settings, self.state, self._usage)
         self._contexts = ServerContexts(settings, self.state, self._gate)
 
