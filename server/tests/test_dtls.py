@@ -74,6 +74,17 @@ def test_a_repeated_hello_brings_the_flight_again_at_once(rig):
     assert rig.serves(rig.finish(device, hello))
 
 
+@pytest.mark.parametrize("mode", [(), MUTUAL])
+def test_a_hello_that_meets_openssls_timer_leaves_later_ones_their_answer(rig, mode):
+    device = Device(rig.enroll(*mode))
+    hello = device.output()
+    lost = rig.send(hello)
+    time.sleep(1.1)
+    assert rig.send(hello)
+    assert rig.send(hello) == lost
+    assert rig.serves(rig.finish(device, hello))
+
+
 def test_a_lost_retry_request_and_a_lost_certificate_flight_come_again(rig):
     device = Device(rig.enroll(*MUTUAL))
     first = device.output()

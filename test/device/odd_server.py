@@ -11,6 +11,7 @@ from qeaas.credentials import Credentials
 from qeaas.state import pki
 from qeaas.tls import binding, records
 from qeaas.tls.channel import Channel, TlsError
+from qeaas.tls.early import seal
 
 MTU = 1400
 CON, NON, ACK, RST = range(4)
@@ -28,9 +29,13 @@ def content(request, payload=None):
 
 
 class OddServer:
-    """`answer(request)` gives the messages to send back. With `identity`, it knows no key."""
+    """`answer(request)` gives the messages to send back. With `identity`, it knows no key.
 
-    def __init__(self, answer=None, identity=None, groups="MLKEM512"):
+    `early` is a message to send with the first flight.
+    """
+
+    def __init__(self, answer=None, identity=None, groups="MLKEM512", early=None):
+        self._early = early
         self.answer = answer or (lambda request: [content(request)])
         self.received = []
         self._key = os.urandom(32)
@@ -77,6 +82,9 @@ class OddServer:
     def _receive(self, data, address):
         if address not in self._channels:
             self._channels[address] = Channel(self._context, server=True, mtu=MTU)
+            if self._early:
+                self._answer_early(self._channels[address], data, address)
+                return
         channel = self._channels[address]
         try:
             for record in records.split(data):
@@ -86,6 +94,11 @@ class OddServer:
             del self._channels[address]
         for datagram in records.pack(records.split(channel.output()), MTU):
             self._socket.sendto(datagram, address)
+
+    def _answer_early(self, channel, hello, address):
+        channel.feed_hello(hello)
+        flight = channel.output()
+        self._socket.sendto(flight + seal(channel, flight, self._early), address)
 
     def _respond(self, channel, message):
         self.received.append(message)

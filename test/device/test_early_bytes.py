@@ -56,6 +56,26 @@ def test_without_the_record_the_refill_asks_and_counts_once(online, server, link
     assert board.statistics().direct == 32
 
 
+@pytest.mark.parametrize(
+    ("path", "early", "requests"),
+    [
+        ("direct", HEAD + bytes(32), 0),
+        ("direct", HEAD + bytes(31), 1),
+        ("direct", HEAD + bytes(33), 1),
+        ("direct", HEAD + bytes(200), 1),
+        ("direct", bytes.fromhex("50a30000ff") + bytes(32), 1),  # 5.03, with a text
+        ("mixed", HEAD + bytes(32), 0),
+    ],
+    ids=["sound", "short", "long", "far too long", "an error", "not asked for"],
+)
+def test_only_what_was_asked_for_counts_as_direct(online, odd_server, path, early, requests):
+    server = odd_server(early=early)
+    board = online(server.credentials(path), retransmit=5000)
+    assert board.refill(32) == "ok"
+    assert len(server.received) == requests
+    assert board.statistics().direct == (32 if path == "direct" else 0)
+
+
 def test_a_server_with_no_qrng_passes_nothing_off_as_direct(online, serve):
     board = online(dataclasses.replace(serve().enroll(), path="direct"))
     assert board.refill(32).startswith("no direct entropy")

@@ -1,6 +1,7 @@
 """The pool against its model, the ranges, and what stays behind in memory."""
 
 import os
+import re
 
 import pytest
 from board import Board
@@ -131,3 +132,19 @@ def test_memory_holds_no_output_seed_or_enrolled_key_after_end(online, server):
     assert traces(memory, outputs) == []
     board.end()
     assert traces(board.memory(), [*outputs, credentials.key, credentials.seed]) == []
+
+
+def polynomials(memory):
+    """Up to five samples of each ML-KEM vector, which is 512 numbers of 16 bits under 3329."""
+    runs = re.findall(rb"(?s)(?:[^\0][\0-\x0d]|\0[\1-\x0d]){100}", memory)
+    return {run[40:72] for run in runs if len(set(run)) > 60}
+
+
+def test_memory_holds_no_prepared_key_once_it_is_given_up(online, server):
+    board = online(server.enroll(), build="mutual")
+    before = polynomials(board.memory())
+    assert board.prepare(32) == "ok"
+    made = polynomials(board.memory()) - before
+    board.disconnect()
+    left = traces(board.memory(), made)
+    assert len(left) <= 5 and len(made) - len(left) >= 3  # the public vector may stay

@@ -61,7 +61,7 @@ class Flights:
     def answer(self, record: bytes, hello: Hello | None, now: float) -> bool:
         """Send what a record of a handshake calls for. Say if that was our encrypted flight."""
         if output := self._channel.output():
-            if not records.is_encrypted(record):
+            if not (records.is_encrypted(record) or self._is_old(output)):
                 return self.send_flight(output)
             self._transmit(self._pack(output))
         elif hello:
@@ -96,6 +96,10 @@ class Flights:
 
     def forget(self) -> None:
         self._last = []
+
+    def _is_old(self, output: bytes) -> bool:
+        """Once OpenSSL's timer has run out, any record makes it write its last flight again."""
+        return records.ends_encrypted(output) == records.ends_encrypted(b"".join(self._last))
 
     def _next_turn(self) -> list[bytes]:
         """The flight for a peer that can encrypt, and so has its first datagram.
