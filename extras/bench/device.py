@@ -4,6 +4,7 @@ core, against the real server, beside stock wolfSSL. Instructions are not an ESP
 from collections.abc import Sequence
 from pathlib import Path
 
+from device_tables import markdown
 from emulator import Measurement, count_calls, profile, run
 from firmware import PROGRAMS, REFERENCE_FLAGS, Builder, Program, profile_flags
 from reporting import make_parser, report
@@ -138,8 +139,13 @@ def main() -> None:
     parser.add_argument(
         "--crypto", type=Path, metavar="DIR", help="use Arduino Crypto's BLAKE2s from this folder"
     )
+    parser.add_argument("--markdown", action="store_true", help="print the manual's tables")
     args = parser.parse_args()
-    report(measure(quick=args.quick, profiled=args.profile, crypto=args.crypto), as_json=args.json)
+    figures = measure(quick=args.quick, profiled=args.profile, crypto=args.crypto)
+    if args.markdown:
+        print(markdown(figures))
+    else:
+        report(figures, as_json=args.json)
 
 
 if __name__ == "__main__":

@@ -57,16 +57,16 @@ def _assume(default: float, meaning: str) -> Any:
 
 @dataclass(frozen=True)
 class Model:
-    """The battery is that of Schöffel et al. The rest are round guesses for a Wi-Fi chip."""
+    """An ESP32 that wakes only to refill. performance.md gives the source of each default."""
 
     capacity_ah: float = _assume(1.2, "of the battery")
     volts: float = _assume(3.6, "of the battery")
     usable: float = _assume(0.7, "the share of its capacity that can be used")
-    sleep_ua: float = _assume(2.5, "the current between refills")
+    sleep_ua: float = _assume(10, "the current in deep sleep")
     instruction_nj: float = _assume(0.75, "for each instruction")
     byte_uj: float = _assume(1, "for each byte sent or received")
     round_trip_mj: float = _assume(3, "for listening through one round trip")
-    wake_mj: float = _assume(0, "for waking and joining the network, if only to refill")
+    wake_mj: float = _assume(360, "for waking and joining Wi-Fi; 0 if it is up for other work")
 
     def millijoules(self, cost: Cost) -> float:
         return (
@@ -95,8 +95,10 @@ def measure(boots: int) -> tuple[dict[str, Cost], dict[str, Measurement]]:
                 if name == DIRECT:
                     direct = measured
             if DIRECT in setups:
-                rows = parse(emulate(bed, Link(bed, 1), 1, list(ECDSA_SETUPS)))
-                for case, (row,) in connections(rows).items():
+                rows = parse(emulate(bed, Link(bed, 1), boots, list(ECDSA_SETUPS)))
+                for case, runs in connections(rows).items():
+                    # On a busy machine the server's timer can fire, and add a flight to a run.
+                    row = min(runs, key=lambda each: each.received)
                     round_trips = row.network_us // 1000
                     costs[ECDSA_SETUPS[case]] = Cost(row.work, row.sent, row.received, round_trips)
     return costs, direct
@@ -129,7 +131,7 @@ def _draw(costs: dict[str, Cost], model: Model, folder: Path) -> None:
             axes.semilogx(rates, [model.years(costs[name], rate) for rate in rates], label=name)
         axes.xaxis.set_major_formatter("{x:g}")
         axes.set_xlabel("cold refills a day")
-        axes.set_ylabel("years, by the model")
+        axes.set_ylabel(f"years, with {model.wake_mj:g} mJ for each Wi-Fi join")
         axes.legend()
 
 

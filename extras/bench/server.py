@@ -100,23 +100,18 @@ def compare_requests(stack: ExitStack, rounds: int, seconds: float) -> dict[str,
     contestants = [ours("mixed", 32), *start_baselines(stack)]
     contestants += [ours(path, size) for path in ("mixed", "direct") for size in (8, 1024)]
     requests: list[list[Figures]] = [[] for _ in contestants]
-    ratios = []
     for _ in range(rounds):
         for who, rows in zip(contestants, requests, strict=True):
             rows.append(measure_requests(who, seconds))
-        secured, bare = requests[0][-1], requests[1][-1]
-        ratios.append(
-            {
-                "secured_to_bare": secured["per_second"] / bare["per_second"],
-                "secured_to_bare_by_cpu": secured["per_cpu_second"] / bare["per_cpu_second"],
-            }
-        )
+    typical = [medians(rows) for rows in requests]
+    secured, bare = typical[:2]
     return {
         "requests": [
-            {"server": who.name, "bytes": who.size, **medians(rows)}
-            for who, rows in zip(contestants, requests, strict=True)
+            {"server": who.name, "bytes": who.size, **figures}
+            for who, figures in zip(contestants, typical, strict=True)
         ],
-        **medians(ratios),
+        "secured_to_bare": secured["per_second"] / bare["per_second"],
+        "secured_to_bare_by_cpu": secured["per_cpu_second"] / bare["per_cpu_second"],
     }
 
 

@@ -64,8 +64,8 @@ def test_the_battery_follows_its_assumptions(tmp_path):
     )
     for row in results["battery"]:
         assert row["model_mj"] == pytest.approx(sizes[row["setup"]])
-        # 0.84 Ah at 2.5 microamperes.
-        assert row["years_at_1"] < row["years_at_0"] == pytest.approx(336_000 / 24 / 365.25)
+        # 0.84 Ah at the ESP32's 10 microamperes.
+        assert row["years_at_1"] < row["years_at_0"] == pytest.approx(84_000 / 24 / 365.25)
     assert len(list(tmp_path.glob("*.svg"))) == 2
 
 
