@@ -1,16 +1,11 @@
 """The emulator's counts do not depend on the machine's speed, so the targets can be asserted."""
 
-import json
-import subprocess
-import sys
-from pathlib import Path
-
-RUN = Path(__file__).parents[2] / "extras/bench/run"
+from device_tables import markdown
+from experiments import as_in_the_guide
 
 
-def test_the_library_meets_its_targets_beside_stock_wolfssl():
-    output = subprocess.check_output([sys.executable, RUN, "device", "--quick", "--json"])
-    figures = json.loads(output)
+def test_the_library_meets_its_targets_beside_stock_wolfssl(tmp_path):
+    figures = as_in_the_guide("device", tmp_path)
 
     # The lower bounds catch a meter that has stopped counting: ML-KEM alone needs more.
     reference = figures["reference_instructions"]
@@ -41,3 +36,9 @@ def test_the_library_meets_its_targets_beside_stock_wolfssl():
 
     assert 3 <= figures["inject_compressions"] <= 5
     assert 1 < figures["steady_compressions"] <= 1.3
+
+    # With its debug messages, the reference takes 336 KB.
+    assert figures["flash_bytes"] < figures["reference_flash_bytes"] < 300_000
+
+    round_figures = {"reference_instructions": 8_000_000, "enrolled_instructions": 2_000_000}
+    assert "| Enrolled key | 2.00 M | 25% | 1 |" in markdown(figures | round_figures)

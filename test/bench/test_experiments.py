@@ -1,14 +1,10 @@
-"""The papers' experiments. The first two share one cross-compiled wolfSSL."""
+"""The papers' experiments, as their guide gives them. Two share one cross-compiled wolfSSL."""
 
-import json
-import shutil
-import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-
-ROOT = Path(__file__).parents[2]
+from experiments import BOARD_SECTION, as_in_the_guide, bench, figures, guide_commands
+from follower import follow, new_clone
 
 BOARD_OUTPUT = """rst:0x1 (POWERON_RESET),boot:0x13\r
 case,size,ok,unit,key_exchange,verification,request,pool,network_us,sent,received\r
@@ -20,19 +16,8 @@ pool,32,1,us,0,0,0,90,0,0,0\r
 """
 
 
-def bench(*arguments):
-    command = [sys.executable, ROOT / "extras/bench/run", *arguments]
-    return subprocess.run(command, capture_output=True, text=True, check=False)
-
-
-def figures(*arguments):
-    result = bench(*arguments, "--json")
-    assert result.returncode == 0, result.stderr
-    return json.loads(result.stdout)
-
-
 def test_every_case_of_the_matrix_connects_and_verification_costs_something(tmp_path):
-    results = figures("matrix", "--quick", "--plots", tmp_path)
+    results = as_in_the_guide("matrix", tmp_path)
     cases = {row["case"]: row for row in results["matrix"]}
     assert all(row["succeeded"] == row["runs"] for row in cases.values())
     for group in ("P-256", "X25519", "ML-KEM-512"):
@@ -48,12 +33,12 @@ def test_every_case_of_the_matrix_connects_and_verification_costs_something(tmp_
     ml_kem, x25519, p256 = (cases[f"{group} + enrolled key"] for group in groups)
     assert ml_kem["work"] < x25519["work"] < p256["work"]
     assert x25519["bytes"] < 768
-    assert len(list(tmp_path.glob("*.svg"))) == 4
+    assert len(list(tmp_path.glob("results/*.svg"))) == 4
 
 
 def test_the_battery_follows_its_assumptions(tmp_path):
     only_bytes = ("--instruction-nj=0", "--round-trip-mj=0", "--byte-uj=1000")
-    results = figures("energy", "--quick", *only_bytes, "--refills", "0", "1", "--plots", tmp_path)
+    results = as_in_the_guide("energy", tmp_path, *only_bytes, "--refills", "0", "1")
     sizes = {row["setup"]: row["bytes"] for row in results["wire"]}
     assert (
         sizes["enrolled key"]
@@ -64,9 +49,23 @@ def test_the_battery_follows_its_assumptions(tmp_path):
     )
     for row in results["battery"]:
         assert row["model_mj"] == pytest.approx(sizes[row["setup"]])
-        # 0.84 Ah at the ESP32's 10 microamperes.
-        assert row["years_at_1"] < row["years_at_0"] == pytest.approx(84_000 / 24 / 365.25)
-    assert len(list(tmp_path.glob("*.svg"))) == 2
+        # 0.84 Ah at the ESP32's 10 microamperes, and a join of one second at 100 mA.
+        assert row["years_at_0"] == pytest.approx(84_000 / 24 / 365.25)
+        coulombs_a_day = 10e-6 * 86_400 + 0.1 + row["model_mj"] / 1e3 / 3.6
+        assert row["years_at_1"] == pytest.approx(0.84 * 3600 / coulombs_a_day / 365.25)
+    assert len(list(tmp_path.glob("results/*.svg"))) == 2
+
+
+def test_tls_handshakes_are_compared_with_a_classical_pair(tmp_path):
+    results = as_in_the_guide("tls", tmp_path)
+    pairs = {(pair["group"], pair["signature"]): pair for pair in results["pairs"]}
+    assert pairs["X25519", "RSA-2048"]["ratio"] == 1
+    assert pairs["MLKEM512", "ML-DSA-44"]["bytes"] > 800 + 768 + 1312 + 2 * 2420
+    assert "ML-DSA-44" in (tmp_path / "results/tls-handshakes.svg").read_text()
+
+
+def test_the_guide_has_no_experiment_that_is_not_run():
+    assert list(guide_commands()) == ["device", "matrix", "energy", "tls"]
 
 
 def test_a_boards_serial_output_is_summarised_and_plotted(tmp_path):
@@ -81,11 +80,16 @@ def test_a_boards_serial_output_is_summarised_and_plotted(tmp_path):
     assert "has no rows" in bench("matrix", "--csv", tmp_path / "board.csv").stderr
 
 
-def test_a_sketch_gets_its_four_servers_once(tmp_path):
-    sketch = shutil.copytree(ROOT / "examples/Benchmark", tmp_path / "Benchmark")
-    arguments = ("matrix", "--sketch", sketch, "--state", tmp_path / "state", "--host", "127.0.0.1")
-    assert bench(*arguments).returncode == 0
+def test_the_guide_gives_a_boards_sketch_its_four_servers_once(tmp_path):
+    clone = new_clone(tmp_path)
+    (clone / ".venv").symlink_to(sys.prefix)
+    (clone / "board.csv").write_text(BOARD_OUTPUT)
+    (page := tmp_path / "board.md").write_text(BOARD_SECTION)
+    follow(page, clone)
+
+    sketch = tmp_path / "home/Arduino/Benchmark"
     header = (sketch / "qentropy_credentials.h").read_text()
-    assert header.count('"qe1;host=127.0.0.1;') == 4
-    assert "not a fresh copy" in bench(*arguments).stderr
+    assert header.count('"qe1;host=192.168.1.20;') == 4
+    again = bench("matrix", "--sketch", sketch, "--state", tmp_path / "state")
+    assert "not a fresh copy" in again.stderr
     assert (sketch / "qentropy_credentials.h").read_text() == header

@@ -1,14 +1,9 @@
 """The one-time KEM works against the real server, and only the benchmark can switch it on."""
 
 import shutil
-import sys
 import zlib
-from pathlib import Path
 
 import pytest
-
-sys.path.append(str(Path(__file__).parents[2] / "extras/bench"))
-
 import testbed
 from emulator import count_calls, run
 from firmware import ONE_TIME_KEM, ONE_TIME_KEM_FLAG, PROGRAMS, SKETCH, Builder, profile_flags

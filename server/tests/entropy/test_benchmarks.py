@@ -39,14 +39,6 @@ def test_server():
     assert results["bookkeeping_share_of_refill"] > 0
 
 
-def test_tls(tmp_path):
-    output = quick("tls", "--json", "--plots", tmp_path)
-    pairs = {(pair["group"], pair["signature"]): pair for pair in json.loads(output)["pairs"]}
-    assert pairs["X25519", "RSA-2048"]["ratio"] == 1
-    assert pairs["MLKEM512", "ML-DSA-44"]["bytes"] > 800 + 768 + 1312 + 2 * 2420
-    assert "ML-DSA-44" in (tmp_path / "tls-handshakes.svg").read_text()
-
-
 def test_primitives_without_liboqs_says_so_and_never_imports_its_installer(tmp_path):
     (tmp_path / "oqs.py").write_text("raise SystemExit('this would download liboqs')")
     hide_system_liboqs = "import ctypes.util; ctypes.util.find_library = lambda name: None"
