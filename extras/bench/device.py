@@ -80,6 +80,7 @@ def _profile(program: Program, settings: Sequence[bytes], bed: Testbed, name: st
 def measure(*, quick: bool, profiled: bool, crypto: Path | None) -> dict[str, object]:
     builder = Builder(profile_flags("default"), crypto)
     library = builder.program("refill")
+    prepared = builder.program("prepared")
     reference = Builder(REFERENCE_FLAGS).program("reference")
     kem_builder = Builder(profile_flags("kem"), crypto)
     kem = kem_builder.program("refill")
@@ -95,6 +96,7 @@ def measure(*, quick: bool, profiled: bool, crypto: Path | None) -> dict[str, ob
         cases = {
             "reference": (reference, [anonymous.ca, anonymous.name.encode() + b"\0"]),
             "enrolled": (library, enrolled),
+            "prepared": (prepared, enrolled),
             "direct": (library, as_settings(enroll(bed.state, "direct", "--path=direct"))),
             "certificate": (library, as_settings(anonymous)),
             "kem": (kem, pinned),
@@ -109,6 +111,8 @@ def measure(*, quick: bool, profiled: bool, crypto: Path | None) -> dict[str, ob
         shipped = (name for name in measured if not name.startswith(("reference", "one_time")))
         ours = [m for name in shipped for m in measured[name].values()]
         results |= {
+            "prepare_instructions": measured["prepared"]["prepare"].instructions,
+            "prepare_heap": measured["prepared"]["prepare"].heap_after,
             "reference_warm_instructions": measured["reference"]["warm_32"].instructions,
             "warm_instructions": measured["enrolled"]["warm_32"].instructions,
             "idle_poll_instructions": _idle_poll(library, enrolled, bed),
@@ -118,6 +122,7 @@ def measure(*, quick: bool, profiled: bool, crypto: Path | None) -> dict[str, ob
             "stack_bytes": max(m.stack for m in ours),
             "reference_flash_bytes": _flash(reference),
             "flash_bytes": _flash(library),
+            "prepared_flash_bytes": _flash(prepared),
             "kem_flash_bytes": _flash(kem),
             "pool_only_flash_bytes": _flash(builder.program("pool_only")),
             "libc_flash_bytes": library.flash_bytes()["libc"],

@@ -10,6 +10,7 @@ _REFILLS = (
     ("KEM authentication", "kem", "kem_flash_bytes"),
     ("Enrolled key", "enrolled", "flash_bytes"),
     ("Enrolled key, direct bytes", "direct", "flash_bytes"),
+    ("Enrolled key, after `prepare()`", "prepared", "prepared_flash_bytes"),
     ("Enrolled key, `--small`", "small", "small_flash_bytes"),
 )
 
@@ -18,10 +19,12 @@ _OTHERS = """\
 |---|---|
 | `begin()`: enrolled key, KEM authentication, certificate | {enrolled_begin_instructions:,}, \
 {kem_begin_instructions:,} and {certificate_begin_instructions:,} instructions |
+| `prepare()` itself | {prepare_instructions:,} instructions |
 | 32 bytes on an open connection | {warm_instructions:,} instructions \
 (stock, with no pool: {reference_warm_instructions:,}) |
 | Each further millisecond of waiting | {idle_poll_instructions:,} instructions |
-| Heap between refills: closed, kept open | {closed_heap:,} and {open_heap:,} bytes |
+| Heap between refills: closed, kept open, prepared | \
+{closed_heap:,}, {open_heap:,} and {prepare_heap:,} bytes |
 | Stack | {stack_bytes:,} bytes (stock: {reference_stack_bytes:,}) |
 | Flash of a sketch that names no server | {pool_only_flash_bytes:,} bytes |
 | Injecting 32 bytes, reseeding and drawing 32 | {inject_compressions} BLAKE2s compressions |

@@ -1,5 +1,6 @@
 """The emulator's counts do not depend on the machine's speed, so the targets can be asserted."""
 
+import pytest
 from device_tables import markdown
 from experiments import as_in_the_guide
 
@@ -15,8 +16,15 @@ def test_the_library_meets_its_targets_beside_stock_wolfssl(tmp_path):
     )
     assert 20_000 < figures["warm_instructions"] <= 70_000
 
-    assert (figures["enrolled_round_trips"], figures["direct_round_trips"]) == (1, 2)
+    assert (figures["enrolled_round_trips"], figures["direct_round_trips"]) == (1, 1)
     assert 800 + 768 < figures["enrolled_bytes"] <= 2_100
+    assert figures["enrolled_bytes"] + 32 < figures["direct_bytes"] <= 2_200
+
+    assert 1_000_000 < figures["prepared_instructions"] <= 1_500_000
+    assert figures["prepared_round_trips"] == 1
+    assert figures["prepared_bytes"] == figures["enrolled_bytes"]
+    both = figures["prepare_instructions"] + figures["prepared_instructions"]
+    assert both == pytest.approx(figures["enrolled_instructions"], rel=0.05)
 
     assert 8_000 < figures["enrolled_heap"] <= 20_000
     assert figures["enrolled_heap"] < figures["certificate_heap"] <= 32_000
