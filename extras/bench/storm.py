@@ -30,13 +30,17 @@ from sketch_builder import build, keyed_folder
 
 @dataclass(frozen=True)
 class Wake:
-    """`loss` is the share of datagrams lost each way, and `delay_ms` the round trip."""
+    """`loss` is the share of datagrams lost each way, and `delay_ms` the round trip.
+
+    With `keep`, the boards do not close their connections.
+    """
 
     size: int = 32
     within_ms: int = 1000
     timeout_ms: int = 8000
     loss: float = 0
     delay_ms: int = 0
+    keep: int = 0
 
 
 class Outcome(NamedTuple):
@@ -58,6 +62,7 @@ CASES = (
     Case("storm", 5000, "mixed", Wake()),
     Case("storm, direct", 5000, "direct", Wake()),
     Case("storm, 64 bytes", 5000, "mixed", Wake(size=64)),
+    Case("storm, 300 ms away, never closing", 5000, "mixed", Wake(delay_ms=300, keep=1)),
     Case("storm, 20 places", 5000, "mixed", Wake(), _FEW),
     Case("storm, 20 places, 64 bytes", 5000, "mixed", Wake(size=64), _FEW),
     Case("storm, 20 places, 50 ms away", 5000, "mixed", Wake(delay_ms=50), _FEW),

@@ -1,7 +1,7 @@
 // Many boards in one process, for the Linux core only. Each runs the library's own Refill once.
 //
-// Standard input has "SIZE WAKE_MS TIMEOUT_MS LOSS DELAY_MS" and then a credentials line for each
-// board. Standard output gets "MS CONNECTIONS STATUS" for each.
+// Standard input has "SIZE WAKE_MS TIMEOUT_MS LOSS DELAY_MS KEEP" and then a credentials line for
+// each board. Standard output gets "MS CONNECTIONS STATUS" for each.
 
 #include <QEntropy.h>
 #include <QEntropy/api/Device.h>
@@ -59,7 +59,8 @@ void setup() {
   detail::Settings settings;
   uint16_t size = 0;
   unsigned long wakeMs = 0;
-  std::cin >> size >> wakeMs >> settings.timeoutMs >> network.loss >> network.delayMs;
+  std::cin >> size >> wakeMs >> settings.timeoutMs >> network.loss >> network.delayMs >>
+      settings.keepConnection;
   std::list<SimulatedBoard> asleep, awake;
   for (std::string line; std::cin >> line;) {
     detail::Credentials credentials;

@@ -23,6 +23,7 @@ struct Network {
 class Wire final : public qentropy::detail::Link {
  public:
   Wire(Network& network, uint32_t number) : network_(network), number_(number) {}
+  ~Wire() { close(); }
 
   qentropy::Status open(const char*, uint16_t port) override {
     close();
