@@ -167,7 +167,7 @@ class Settings:
     rate: int = _setting(32768, "BYTES", _RATE, "a second for each device or token; 0 is no limit")
     anonymous_rate: int = _setting(8192, "BYTES", _RATE, "the same for each anonymous address")
     mtu: int = _setting(1400, "BYTES", whole_number(256, 1452), "largest UDP payload sent")
-    max_connections: int = _setting(1500, "N", _COUNT, "open DTLS connections in each worker")
+    max_connections: int = _setting(1200, "N", _COUNT, "open DTLS connections in each worker")
     max_handshakes: int = _setting(1024, "N", _COUNT, "half-open DTLS connections in each worker")
     max_https_connections: int = _setting(256, "N", _COUNT, "HTTPS connections in each worker")
     max_request: int = _setting(
