@@ -1,7 +1,7 @@
 // QEntropy: an entropy pool for the ESP32, refilled over CoAP and post-quantum DTLS 1.3.
 #pragma once
 
-#define QENTROPY_VERSION "1.0.0"
+#define QENTROPY_VERSION "1.1.0"
 
 #if !defined(QENTROPY_FLAGS) || !defined(WOLFSSL_HAVE_MLKEM) || !defined(WC_RNG_SEED_CB) || \
     !defined(HAVE_KEYING_MATERIAL) || !defined(WOLFSSL_DTLS_MTU) || !defined(QENTROPY_FLAGS_END)

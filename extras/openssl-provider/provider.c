@@ -122,7 +122,7 @@ static const OSSL_ITEM* provider_reasons(void* self) {
 
 static int provider_get_params(void* self, OSSL_PARAM params[]) {
   return answer_text(params, OSSL_PROV_PARAM_NAME, "QEntropy direct path") &&
-         answer_text(params, OSSL_PROV_PARAM_VERSION, "1.0.0") &&
+         answer_text(params, OSSL_PROV_PARAM_VERSION, "1.1.0") &&
          answer_number(params, OSSL_PROV_PARAM_STATUS, 1);
 }
 

@@ -7,6 +7,7 @@ import pytest
 from aiocoap.optiontypes import OpaqueOption
 from support.device import UdpDevice, coap
 
+from qeaas import __version__
 from qeaas.client import Client
 
 
@@ -44,7 +45,7 @@ def test_direct_is_refused_with_no_hardware(device):
 
 def test_health_and_discovery(device):
     health = json.loads(device.get("/health").payload)
-    assert health == {"status": "ok", "version": "1.0.0", "direct": False, "sources": []}
+    assert health == {"status": "ok", "version": __version__, "direct": False, "sources": []}
     links = device.get("/.well-known/core")
     assert links.opt.content_format == 40
     paths = [link.split(">")[0][1:] for link in links.payload.decode().split(",")]

@@ -16,7 +16,7 @@ OFFLINE = ("--no-deps", "--no-build-isolation", "--no-index", "--no-cache-dir")
 
 def from_a_wheel(source):
     subprocess.run([*PIP, "wheel", *OFFLINE, "-w", source, source / "server"], check=True)
-    (wheel,) = source.glob("qeaas-1.0.0-py3-none-any.whl")
+    (wheel,) = source.glob("qeaas-*-py3-none-any.whl")
     return wheel
 
 

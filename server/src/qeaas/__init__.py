@@ -1,3 +1,3 @@
 """Quantum entropy as a service, over post-quantum CoAPS and HTTPS."""
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
