@@ -12,8 +12,9 @@ from qeaas.entropy import SourceError, budget, conditioner
 from qeaas.entropy.assessment import assess
 from qeaas.entropy.health.battery import HealthTests
 from qeaas.entropy.health.findings import Effort, Findings, Tally
-from qeaas.entropy.health.loops import LoopTest
+from qeaas.entropy.health.loops import LoopTest, _winnow
 from qeaas.entropy.health.prediction import surprise
+from qeaas.entropy.health.predictors import Formula
 
 from .helpers import BLOCK, conditioned, noise
 from .simulated import GROSS, SOUND, SUBTLE, capture, generator, sticky, xorshift
@@ -122,3 +123,23 @@ def test_a_page_is_remembered_for_64_mib():
     assert not findings.failures
     test.check(page, findings, thorough=False)
     assert findings.failures
+
+
+@given(st.binary(min_size=2, max_size=200), st.sampled_from([8, 64]))
+def test_winnowing_takes_each_place_that_is_lowest_in_some_span(data, span):
+    keys = [(159 * data[place] + data[place + 1]) % 256 for place in range(len(data) - 1)]
+    spans = [range(start, start + span) for start in range(len(keys) - span + 1)]
+    lows = [min(keys[place] for place in each) for each in spans]
+    expected = {p for each, low in zip(spans, lows, strict=True) for p in each if keys[p] == low}
+    assert _winnow(np.frombuffer(data, np.uint8), len(keys), span).tolist() == sorted(expected)
+
+
+@pytest.mark.parametrize("xor", [False, True])
+@pytest.mark.parametrize(("lag", "constant"), [(1, 0), (8, 0), (8, 3)])
+def test_a_rule_of_one_byte_matches_where_it_guesses_right(lag, constant, xor):
+    data = noise(4096)
+    guesses = [byte ^ constant if xor else (byte + constant) % 256 for byte in data[:-lag]]
+    expected = [guess == byte for guess, byte in zip(guesses, data[lag:], strict=True)]
+    matches = Formula(((1, lag),), xor, constant).matches(np.frombuffer(data, np.uint8))
+    assert any(expected)
+    assert matches.tolist() == expected

@@ -10,7 +10,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from qeaas.entropy.health.findings import Bytes, Findings, Tally
+from qeaas.entropy.health.findings import Bytes, Findings, Flags, Tally
 
 _QUICK_SPAN, _THOROUGH_SPAN = 64, 8  # powers of two; the short one takes all that the long one does
 _PIECE_BITS = 80  # of claimed entropy, so that a sound piece matches none in the table by chance
@@ -78,4 +78,15 @@ def _winnow(data: Bytes, count: int, span: int) -> NDArray[np.intp]:
     best = np.concatenate((margin, lowest, margin))  # becomes the highest of a place's spans
     for step in steps:
         best = np.maximum(best[step:], best[:-step])
-    return np.flatnonzero(best == keys)
+    chosen = np.zeros(count + -count % 8, np.bool_)
+    np.equal(best, keys, out=chosen[:count])
+    return _set_places(chosen)
+
+
+def _set_places(flags: Flags) -> NDArray[np.intp]:
+    """As `flatnonzero`, which is twice as slow when few are set, for a multiple of 8 flags."""
+    words = flags.view(np.uint64)
+    (busy,) = (words != 0).nonzero()
+    (places,) = words.take(busy).view(np.bool_).nonzero()
+    found: NDArray[np.intp] = busy.take(places >> 3) << 3 | places & 7
+    return found

@@ -37,8 +37,10 @@ class Formula:
         return cls(terms, xor, int(np.bincount(cls(terms, xor)._residues(block)).argmax()))
 
     def matches(self, block: Bytes) -> Flags:
-        matches: Flags = self._residues(block) == self.constant
-        return matches
+        match self.terms, self.constant:
+            case [(1, lag)], 0:  # a copy, as most are, takes one pass
+                return np.equal(block[lag:], block[:-lag])
+        return np.equal(self._residues(block), self.constant)
 
     @cached_property
     def freedom(self) -> float:
