@@ -21,7 +21,7 @@ bool Pool::selfTest() {
   hash.finish(bytes);
   if (memcmp(bytes, Abc, sizeof Abc) != 0) return false;
 
-  Pool pool;
+  Pool pool{};
   pool.add(Origin::Sketch, "abc", 3, 0);
   pool.draw(bytes, sizeof bytes);
   pool.add(Origin::Mixed, Abc, sizeof Abc, 0);

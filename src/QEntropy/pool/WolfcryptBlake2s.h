@@ -25,4 +25,11 @@
 #define wc_Blake2sHmacUpdate qentropy_Blake2sHmacUpdate
 #define wc_Blake2sHmacFinal qentropy_Blake2sHmacFinal
 
+// wolfCrypt packs these two, so that a chip without unaligned access would take their words byte by
+// byte. No member moves, as every word in them is already at a multiple of four.
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the names are theirs
+#define __blake2s_param __attribute__((aligned(4))) __blake2s_param
+#define __blake2s_state __attribute__((aligned(4))) __blake2s_state
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
 #include <wolfssl/wolfcrypt/blake2.h>
