@@ -1,7 +1,12 @@
-"""Checks that stand behind another one, which a client alone therefore never reaches."""
+"""Checks that stand behind another one, which ordinary clients therefore never reach."""
+
+import contextlib
+import socket
 
 import pytest
+from support.commands import PATIENCE
 from support.rig import HERE
+from test_admin import address_of, get
 
 from qeaas.service.attempts import Attempt, KeyEnded
 from qeaas.tls.kem import ClientKem
@@ -23,3 +28,21 @@ def test_an_ended_key_that_reaches_finished_is_not_taken_for_anonymous(make_rig)
     attempt.former, attempt.caller = attempt.caller.device, None
     with pytest.raises(KeyEnded):
         rig.gate.admit(attempt, peer.channel.connection)
+
+
+def test_the_admin_port_tells_browsers_to_keep_other_sites_out(open_server):
+    headers = get(open_server.admin_url, "/devices.json")[1]
+    assert headers["Cross-Origin-Resource-Policy"] == "same-origin"
+    assert headers["X-Content-Type-Options"] == "nosniff"
+    assert "frame-ancestors 'none'" in headers["Content-Security-Policy"]
+
+
+def test_the_admin_port_drops_its_oldest_connection_for_the_33rd(open_server):
+    with contextlib.ExitStack() as stack:
+        oldest, *_ = [
+            stack.enter_context(socket.create_connection(address_of(open_server), PATIENCE))
+            for _ in range(32)
+        ]
+        assert get(open_server.admin_url, "/ready")[0] == 200
+        oldest.setblocking(False)  # the idle limit would close it too, but only later
+        assert oldest.recv(1) == b""

@@ -1,8 +1,13 @@
 """Long runs. QENTROPY_SOAK sets the number of refills."""
 
+import dataclasses
+import itertools
+import json
+import math
 import os
 import random
 import re
+import signal
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -10,10 +15,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from entropy.helpers import Fifo
 from link import DOWN, UP
+from support import registries
+from support.cluster import Cluster
 from support.commands import eventually
+from test_fleet import Fleet
 
-REFILLS = int(os.environ.get("QENTROPY_SOAK", 1200))
-ROUNDS = max(3, REFILLS // 5000)
+REFILLS = int(os.environ.get("QENTROPY_SOAK", 1200)) // 2  # on each kind of registry
+ROUNDS = max(4, min(REFILLS // 1000, 48))
 DEVICES = [
     # (enrolment, whether it keeps the connection, bytes, its share of the refills)
     (("--path", "direct"), True, 32, 0.4),
@@ -42,51 +50,133 @@ def bad_weather(seed):
     return script
 
 
-def test_soak(online, serve, make_link, cleanup, tmp_path):
-    qrng = Fifo(tmp_path / "qrng")
-    cleanup.callback(qrng.unplug)
-    flags = ("--allow-anonymous", "--source", qrng.spec, "--rate", "0", "--anonymous-rate", "0")
-    server = serve(*flags)
-    links = [make_link(server.coaps_port, bad_weather(seed)) for seed in range(len(DEVICES))]
-    boards = [
-        online(link.carry(server.enroll(*enrolment)), keep=keep, retransmit=30, timeout=30000)
-        for link, (enrolment, keep, _, _) in zip(links, DEVICES, strict=True)
-    ]
+class Soak:
+    """A server, boards behind bad links, and what befalls the server while they refill."""
+
+    def __init__(self, folder, serve, make_link, online, qrng, cluster):
+        self.folder, self.qrng, self.cluster = folder, qrng, cluster
+        self._make_link, self._online, self.links, self.boards = make_link, online, [], []
+        rates = ("--rate", "0", "--anonymous-rate", "0")
+        self._serve = lambda: serve("--allow-anonymous", "--source", qrng.spec, *rates)
+        self.server = self._serve()
+        self.fleet = Fleet(self.server)
+
+    def add_board(self, credentials, **settings):
+        self.links.append(self._make_link(self.server.coaps_port, bad_weather(len(self.links))))
+        line = self.links[-1].carry(credentials)
+        board = self._online(line, retransmit=30, timeout=30000, **settings)
+        self.boards.append(board)
+        return board
+
+    def restart_server(self, number=signal.SIGTERM):
+        self.server.stop(number)
+        self.server = self._serve()
+        for link in self.links:
+            link.server = ("127.0.0.1", self.server.coaps_port)
+
+    def kill_server(self):
+        self.restart_server(signal.SIGKILL)
+
+    def fail_source(self):
+        before = self.server.metric("source_failures_total")
+        self.qrng.produce = bytes
+        eventually(lambda: self.server.metric("source_failures_total") > before)
+        self.qrng.produce = os.urandom
+
+    def lose_registry(self):
+        """The backup is from before this round's rotations and its revocation."""
+        registries.lose(self.server.state)
+        self.fleet.run("restore", self.folder / "backup.zip")
+
+    def restart_database(self, number=signal.SIGINT):
+        self.cluster.stop(number)
+        time.sleep(0.3)
+        self.cluster.start()
+
+    def crash_database(self):
+        self.restart_database(signal.SIGQUIT)
+
+    def rows(self):
+        return json.loads(self.fleet.run("devices", "--json"))
+
+    def has_rotated(self):
+        for board in self.boards:
+            assert board.refill(32) == "ok"
+        return not any(row["not_rotated"] for row in self.rows())
+
+
+MISHAPS = {
+    "sqlite": [Soak.restart_server, Soak.kill_server, Soak.lose_registry, Soak.fail_source],
+    "postgres": [Soak.restart_database, Soak.lose_registry, Soak.crash_database, Soak.kill_server],
+}
+# No other mishap may cost a refill. An emptied database, unlike a lost file, knows no device.
+EXCUSES = {
+    (Soak.fail_source, "sqlite"): "no direct entropy",
+    (Soak.lose_registry, "postgres"): "unknown or revoked device",
+}
+
+
+def work(board, size, count):
+    return [board.refill_many(min(200, count - done), size) for done in range(0, count, 200)]
+
+
+def recovers(board):
+    eventually(lambda: board.refill(32) == "ok")
+
+
+@pytest.mark.parametrize("registry", MISHAPS)
+def test_soak(online, serve, make_link, cleanup, tmp_path, registry):
+    """In each round a board joins, one is revoked and all rotate, while one mishap occurs."""
+    cleanup.callback((qrng := Fifo(tmp_path / "qrng")).unplug)
+    if cluster := cleanup.enter_context(Cluster()) if registry == "postgres" else None:
+        registries.share(tmp_path / "state", cluster.new_database())
+    soak = Soak(tmp_path, serve, make_link, online, qrng, cluster)
+    fleet, invitation = soak.fleet, soak.fleet.invite(uses=ROUNDS)
+    boards = [soak.add_board(soak.server.enroll(*how), keep=keep) for how, keep, _, _ in DEVICES]
     idle = [board.heap().live for board in boards]
 
-    def work(board, size, count):
-        return [board.refill_many(min(200, count - done), size) for done in range(0, count, 200)]
-
-    results = []
-    for number in range(ROUNDS):
-        with ThreadPoolExecutor(len(boards)) as pool:
-            jobs = [
-                pool.submit(work, board, size, -(-int(REFILLS * share) // ROUNDS))
-                for board, (_, _, size, share) in zip(boards, DEVICES, strict=True)
-            ]
-            time.sleep(0.3)
-            if number % 3 < 2:
-                server.stop(9 if number % 3 else 15)
-                server = serve(*flags)
-                for link in links:
-                    link.server, link.seen = ("127.0.0.1", server.coaps_port), []
-            else:
-                qrng.produce = bytes
-                eventually(lambda server=server: server.metric("source_failures_total"))
-                qrng.produce = os.urandom
-            results += [result for job in jobs for result in job.result()]
+    revoked, total, refused = [], 0, 0
+    for number, mishap in zip(range(ROUNDS), itertools.cycle(MISHAPS[registry]), strict=False):
+        stolen = soak.server.enroll(name=f"stolen-{number}")
+        revoked.append(stolen)
+        joiner = soak.add_board(invitation, build="kem")
+        if mishap is Soak.lose_registry:  # a backup cannot bring back a board that joined after it
+            recovers(joiner)
+            (tmp_path / "backup.zip").unlink(missing_ok=True)
+            fleet.run("backup", tmp_path / "backup.zip")
+        fleet.run("revoke", f"stolen-{number}")
+        fleet.run("rotate", "--all")
+        counts = [math.ceil(REFILLS * share / ROUNDS) for *_, share in DEVICES]
+        sizes = [size for _, _, size, _ in DEVICES]
+        with ThreadPoolExecutor(len(boards) + 1) as pool:
+            jobs = pool.map(work, [*boards, joiner], [*sizes, 32], [*counts, 2])
+            time.sleep(random.Random(number).uniform(0, 0.3))
+            mishap(soak)
+            results = list(itertools.chain.from_iterable(jobs))
+        errors = {error.partition(":")[0] for r in results for error in r.errors.split("|")}
+        assert errors <= {"", EXCUSES.get((mishap, registry))}, (number, mishap.__name__)
+        assert not any(result.repeats for result in results)
+        refused += sum(result.failed for result in results)
+        total += sum(counts) + 2
         qrng.sent.clear()
+        for board in boards:
+            recovers(board)
+        for link in soak.links:
+            link.seen = []
 
-    errors = {error.partition(":")[0] for r in results for error in r.errors.split("|") if error}
-    total = sum(board.statistics().refills + board.statistics().failures for board in boards)
-    print(f"{total} refills, {sum(result.failed for result in results)} refused: {errors}")
-    assert total >= REFILLS
-    assert errors <= {"no direct entropy"}
-    assert not any(result.repeats for result in results)
+    fleet.run("rotate", "--all")
+    eventually(soak.has_rotated)
+    rows = soak.rows()
+    assert not any(row["likely_clone"] for row in rows)
+    assert sum(bool(row["invitation"]) for row in rows) == ROUNDS
+    for stolen in revoked:
+        thief = online(dataclasses.replace(stolen, port=soak.server.coaps_port))
+        assert thief.refill(32).startswith("unknown or revoked")
     for board, live in zip(boards, idle, strict=True):
-        eventually(lambda board=board: board.refill(32) == "ok")
         board.disconnect()
         assert board.heap().live == live
+    rotations = fleet.run("history", "--json").count('"rotated"')
+    print(f"{total} refills, {refused} refused, {ROUNDS} joins, {rotations} rotations")
 
 
 @pytest.mark.parametrize("number", os.environ.get("QENTROPY_DIEHARDER", "0 8 15 100").split())

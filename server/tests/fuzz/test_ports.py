@@ -22,7 +22,7 @@ from qeaas.entropy.sources.upstream import UpstreamSource
 from qeaas.https.browsers import is_browser, is_partial_hello
 from qeaas.tls import records
 
-NAMES = ["100% a_b", "O'Neil\\", "STRASSE", "Stra\u00dfe", '<"\u00e9">']
+NAMES = ["100% a_b", "O'Neil\\", "STRASSE", "\u00c9cole", '<"\u00e9">']
 ROUTES = ["/", "/metrics", "/ready", "/status.json", "/timeline.json", "/devices.json"]
 VALUES = [
     "all",
@@ -90,7 +90,7 @@ def test_any_admin_request_gets_a_reply_and_a_foreign_host_no_data(
         assert status in (400, 403) or b"HTTP/1.0" in request
 
 
-@fuzz(st.text("0% a_b'\\Ss\u00df\u00c9<\"\0*?", min_size=1, max_size=3), examples=40)
+@fuzz(st.text("0% a_b'\\Ss\u00e9\u00c9<\"\0*?", min_size=1, max_size=3), examples=40)
 def test_a_search_finds_just_what_holds_its_text(fleet, text):
     request = f"GET /devices.json?search={quote(text)} HTTP/1.0\r\n\r\n"
     rows = json.loads(ask_admin(fleet, request.encode())[1])["rows"]
