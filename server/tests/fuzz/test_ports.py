@@ -21,6 +21,7 @@ from qeaas.entropy import SourceError, SourceSettings
 from qeaas.entropy.sources.upstream import UpstreamSource
 from qeaas.https.browsers import is_browser, is_partial_hello
 from qeaas.tls import records
+from qeaas.tls.hello import inspect
 
 NAMES = ["100% a_b", "O'Neil\\", "STRASSE", "\u00c9cole", '<"\u00e9">']
 ROUTES = ["/", "/metrics", "/ready", "/status.json", "/timeline.json", "/devices.json"]
@@ -149,6 +150,24 @@ def test_only_an_unchanged_kem_hello_gets_keys(kem, edits, size, dice):
 
 def vector(width, data):
     return len(data).to_bytes(width) + data
+
+
+@fuzz(
+    st.binary(max_size=32),
+    st.lists(st.sampled_from([0x1303, 0x13FF, 0x00FF]) | st.integers(0xFF00, 0xFF50), max_size=4),
+    st.binary(max_size=20),
+    examples=60,
+)
+def test_only_the_last_cipher_suite_asks_for_early_bytes(session, suites, identity):
+    listed = vector(2, b"".join(suite.to_bytes(2) for suite in suites))
+    offer = vector(2, b"\0\x29" + vector(2, vector(2, vector(2, identity) + bytes(4))))
+    body = bytes(34) + vector(1, session) + b"\0" + listed + b"\1\0" + offer
+    hello = inspect(hello_record(body, len(body)))
+    wish = suites[-1] - 0xFF00 if suites else -1
+    assert (hello.identity, hello.request_follows) == (identity, wish == 0)
+    assert hello.early == (wish if 0 <= wish <= 64 else 0)
+    for size in range(34, len(body)):
+        assert 0 <= inspect(hello_record(body[:size], size)).early <= 64
 
 
 @fuzz(

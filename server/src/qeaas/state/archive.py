@@ -6,7 +6,6 @@ import shutil
 import tempfile
 import time
 import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
@@ -37,8 +36,10 @@ def write_backup(state: State, output: BinaryIO) -> None:
         copied(state.path, state if state.is_shared else None) as scratch,
         zipfile.ZipFile(output, "w", strict_timestamps=False) as archive,
     ):
-        archive.writestr(_MANIFEST, json.dumps({"version": _VERSION, "made": int(time.time())}))
-        for file in sorted(filter(Path.is_file, scratch.iterdir())):
+        files = sorted(filter(Path.is_file, scratch.iterdir()))
+        manifest = {"version": _VERSION, "made": int(time.time()), "files": [f.name for f in files]}
+        archive.writestr(_MANIFEST, json.dumps(manifest))
+        for file in files:
             file.chmod(0o600)  # which `unzip` then gives it
             archive.write(file, file.name)
 
@@ -92,18 +93,15 @@ def _unzip(backup: Path, folder: Path) -> None:
                         f"{member.filename} in {backup} is too large: "
                         f"the limit is {limit // MIB} MiB."
                     )
-            if json.loads(archive.read(_MANIFEST))["version"] != _VERSION:
+            manifest = json.loads(archive.read(_MANIFEST))
+            if manifest["version"] != _VERSION:
                 raise QeaasError(f"{backup} has a newer format. Upgrade qeaas.")
+            for name in manifest.get("files", ()):
+                archive.getinfo(name)  # no checksum covers a zip file's own list of its files
             archive.extractall(folder, members)
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        KeyError,
-        RuntimeError,
-        TypeError,
-        ValueError,
-    ):
+    except (QeaasError, OSError):
+        raise
+    except Exception:  # each method of compression has errors of its own
         raise QeaasError(
             f"{backup} is cut or damaged, or is not a file from `qeaas backup`."
         ) from None

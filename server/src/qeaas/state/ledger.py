@@ -10,9 +10,11 @@ import logging
 import os
 from collections.abc import Collection
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from qeaas.files import give_to_folders_owner, write_durably
+from qeaas.modes import Mode
+from qeaas.state.model import LATEST_TIME, Scope
 from qeaas.state.store import Tables
 
 log = logging.getLogger(__name__)
@@ -36,6 +38,17 @@ class _Entry(NamedTuple):
     invitation: str | None = None
     """So that the place which it took stays taken."""
     hardware: str | None = None
+
+    def checked(self) -> Self:
+        """Raise ValueError or TypeError for a value that the registry could not hold."""
+        optional = [text for text in (self.invitation, self.hardware) if text is not None]
+        texts = (self.id, self.name, self.identity, self.origin, *optional)
+        times = (self.enrolled, self.revoked, self.issued)
+        if b"\0" in "".join((*texts, Mode(self.mode), Scope(self.scope))).encode() or not all(
+            type(time) in (int, float) and 0 <= time <= LATEST_TIME for time in times
+        ):
+            raise ValueError
+        return self
 
 
 _ENTRIES = """
@@ -101,8 +114,8 @@ class Ledger:
         try:
             stored = json.loads((self.path / name).read_bytes())
             if stored["version"] == _VERSION:
-                return [_Entry(**key) for key in stored["keys"]]
-        except (FileNotFoundError, ValueError, KeyError, TypeError):
+                return [_Entry(**key).checked() for key in stored["keys"]]
+        except (FileNotFoundError, ValueError, KeyError, TypeError, RecursionError):
             pass
         log.warning("%s is damaged, or from a newer qeaas, and is passed over.", self.path / name)
         return []

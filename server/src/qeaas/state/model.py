@@ -13,6 +13,9 @@ from qeaas.modes import Mode
 SILENT_AFTER = 24 * 3600.0
 """A device that has not been heard for this many seconds is silent, unless told otherwise."""
 
+LATEST_TIME = 32_000_000_000
+"""Near the year 3000, after which Windows prints no date. A later time is taken for damage."""
+
 LOGGED_IDENTITY = 16
 """The log prints this many characters of an identity, and `revoke` takes them for the whole."""
 

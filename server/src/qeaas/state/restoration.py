@@ -14,6 +14,7 @@ from qeaas.state.archive import SMALL_FILES, bring_up_to_date, unpacked
 from qeaas.state.database import Database, is_damaged, make_empty
 from qeaas.state.file_store import FileStore
 from qeaas.state.folder import KEY_FILES, State, make_folder
+from qeaas.state.inspection import inspect_values
 from qeaas.state.kem_key import KEM_FILES, load_kem_key
 from qeaas.state.ledger import Ledger
 from qeaas.state.merge import merge
@@ -88,8 +89,9 @@ def _check(copy: Path, backup: Path, folder: Path) -> None:
             with contextlib.closing(State(copy, create=False)) as saved:
                 _ = saved.kem_key
         bring_up_to_date(copy)
-    except StateError as error:
-        cause = str(error).replace(str(copy), str(backup)).partition(". ")[0]
+        inspect_values(copy)
+    except QeaasError as error:
+        cause = str(error).replace(str(copy), str(backup)).partition(". ")[0].rstrip(".")
         raise QeaasError(
             f"Cannot restore from {backup}, so nothing was changed. {cause}."
         ) from None
