@@ -304,7 +304,7 @@ def test_a_key_file_of_version_1_opens_and_others_are_left_alone(tmp_path):
     assert KeyFile(path, LINE).credentials == dataclasses.replace(LINE, id="second", key=b"\1" * 32)
     moved = dataclasses.replace(LINE, host="elsewhere.test")
     assert KeyFile(path, moved).credentials.id == "second"
-    for change in ({"version": 2}, {"key": "01"}, {"id": 7}, {"id": ""}, {"version": None}):
+    for change in ({"version": 2}, {"key": "01"}, {"id": 7}, {"id": ""}, {"secret": "00"}):
         path.write_text(text := json.dumps(stored | change))
         with pytest.raises(QeaasError, match="newer" if change == {"version": 2} else "damaged"):
             KeyFile(path, LINE)

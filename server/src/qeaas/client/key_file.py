@@ -58,6 +58,8 @@ class KeyFile:
             if "key" in stored:
                 self.credentials = self._with_key(stored["id"], bytes.fromhex(stored["key"]))
             self._secret = bytes.fromhex(stored.get("secret", ""))
+            if len(self._secret) not in (0, SECRET_BYTES):
+                raise ValueError
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError, CredentialsError):
             raise QeaasError(
                 f"{self._path} is damaged, or is not a key file. Name a file that is not there yet."
