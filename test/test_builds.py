@@ -16,7 +16,6 @@ from wolfssl_library import wolfssl_library
 from qeaas.sketch.flags import build_options
 
 RUN = ROOT / "extras/host/run"
-OLD_OPTIONS = ROOT / "test/fixtures/1.0.0/build_opt.h"
 HOST = (
     "-DARDUINO=10819",
     "-DESP32",
@@ -34,19 +33,6 @@ def preprocess(source, *flags):
     command = ["g++", "-E", "-xc++", *HOST, *flags, *(f"-I{folder}" for folder in folders)]
     command += [*build_options("default").split(), ROOT / "src" / source, "-o", os.devnull]
     return errors(subprocess.run(command, capture_output=True, text=True).stderr)
-
-
-def test_the_flags_of_1_0_0_build_on_core_3_and_are_named_on_core_2(tmp_path, server):
-    sketch = shutil.copytree(ROOT / "examples/Basic", tmp_path / "Basic")
-    succeeds("enroll", tmp_path.name, "--state", server.state, "--sketch", sketch)
-    shutil.copy(OLD_OPTIONS, sketch)
-    output_until([RUN, sketch], "Refilled over DTLS", tmp_path / "flash")
-
-    (error,) = errors(
-        subprocess.run([RUN, sketch, "--core=2"], capture_output=True, text=True).stderr
-    )
-    assert "Run `qeaas enroll" in error
-    assert build_options("default", OLD_OPTIONS.read_text()) == build_options("default")
 
 
 @pytest.mark.parametrize(

@@ -23,14 +23,22 @@ def keyed_folder(kind: str, *key: object) -> Path:
 
 
 def build(
-    sketch: Path, flags: Sequence[str] = (), libraries: Sequence[Path] = (), core: int = 3
+    sketch: Path,
+    flags: Sequence[str] = (),
+    libraries: Sequence[Path] = (),
+    core: int = 3,
+    qentropy: Path = ROOT,
 ) -> Path:
-    """Returns the program. `flags` go to the C++ compiler and the linker, and -m ones to all."""
+    """Returns the program. `flags` go to the C++ compiler and the linker, and -m ones to all.
+
+    `qentropy` is the folder of the version of this library to build with.
+    """
     if missing := [package for package in PACKAGES if not shutil.which(package)]:
         raise HostError(f"tools are missing: sudo apt-get install {' '.join(missing)}")
     main = _main_file(sketch.resolve())
     has_crypto = any((path / name).exists() for path in libraries for name in CRYPTO_HEADERS)
-    sketchbook = _sketchbook([wolfssl_library(), *(library.resolve() for library in libraries)])
+    others = [wolfssl_library(), *(library.resolve() for library in libraries)]
+    sketchbook = _sketchbook(qentropy, others)
 
     # The IDE would reuse objects after a change to build_opt.h. Here that gives a new folder.
     options = main.with_name("build_opt.h")
@@ -80,6 +88,7 @@ def _ccache_settings() -> dict[str, str]:
     """With these, sketches that have the same flags share the libraries' objects."""
     return {
         "CCACHE_DIR": str(cache_folder() / "ccache"),
+        "CCACHE_DEPEND": "1",  # or each new file would be preprocessed twice
         "CCACHE_NOHASHDIR": "1",
         "CCACHE_SLOPPINESS": "time_macros,include_file_mtime,include_file_ctime",
     }
@@ -96,16 +105,16 @@ def _main_file(sketch: Path) -> Path:
     return found[0]
 
 
-def _sketchbook(libraries: list[Path]) -> Path:
+def _sketchbook(qentropy: Path, libraries: list[Path]) -> Path:
     """The folders of a board package and of installed libraries, made of links."""
-    folder = keyed_folder("sketchbooks", ROOT, libraries)
+    folder = keyed_folder("sketchbooks", *sorted({ROOT, qentropy}, reverse=True), libraries)
     board = folder / "hardware/host/esp32"
     links = {
         board / "platform.txt": HOST / "platform.txt",
         board / "boards.txt": HOST / "boards.txt",
         board / "cores/esp32": HOST / "core",
-        folder / "libraries/QEntropy/src": ROOT / "src",
-        folder / "libraries/QEntropy/library.properties": ROOT / "library.properties",
+        folder / "libraries/QEntropy/src": qentropy / "src",
+        folder / "libraries/QEntropy/library.properties": qentropy / "library.properties",
         **{folder / "libraries" / library.name: library for library in libraries},
     }
     with exclusive(folder):
