@@ -13,11 +13,6 @@ from qeaas.entropy.health.battery import HealthTests
 from qeaas.entropy.health.findings import Effort
 from qeaas.entropy.interface import SourceError
 
-try:  # OpenSSL takes longer to set up for one short input than Python 3.11's own code to hash it
-    from _sha512 import sha512  # type: ignore[import-not-found]
-except ImportError:  # later versions have a slower one, under another name
-    from hashlib import sha512
-
 _INPUT_BITS = 512 + 64  # SP 800-90C: full entropy takes 64 bits more than the hash gives
 _LABEL_SIZE = 16
 _RELAPSE_BLOCKS = 512  # failures further apart than this are taken as unrelated
@@ -100,4 +95,4 @@ class Conditioner:
         inputs["piece"] = np.frombuffer(block, self._layout["piece"], self._count)
         self._serial += self._count
         rows = inputs.view(f"V{inputs.itemsize}").tolist()
-        return b"".join([sha512(row).digest() for row in rows])
+        return b"".join([hashlib.sha512(row).digest() for row in rows])
