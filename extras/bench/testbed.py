@@ -42,8 +42,13 @@ class Testbed:
     client: Client
 
     def settle(self) -> None:
-        """The server works in order, so its answer to this follows all that it owed before."""
-        self.client.fetch(1, "direct")
+        """Wait until the server has sent all that it owes.
+
+        It works in order, but a flight with direct bytes waits for its draw, and one answer can
+        overtake that. The second request reaches it only after the draw.
+        """
+        for _ in range(2):
+            self.client.fetch(1, "direct")
 
 
 @contextmanager
