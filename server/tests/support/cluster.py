@@ -135,7 +135,7 @@ class Cluster:
         place = {"host": str(self.folder), "port": self.port, "dbname": database, "user": "admin"}
         with psycopg.connect(autocommit=True, **place) as connection:
             cursor = connection.execute(statement)
-            return cursor.fetchall() if cursor.description else None
+            return cursor.fetchall() if cursor.description is not None else None
 
     def new_database(self, owner="qeaas", options=""):
         """Give the URL of an empty one."""

@@ -56,7 +56,7 @@ def _store(folder):
 def sql(folder, statement, values=None):
     with psycopg.connect(url_of(folder), autocommit=True, options="-c search_path=qeaas") as db:
         cursor = db.execute(statement, values)
-        return cursor.fetchall() if cursor.description else None
+        return cursor.fetchall() if cursor.description is not None else None
 
 
 def dump(url, *flags):

@@ -1,6 +1,9 @@
 """Raw bytes over TLS, for requests that the product's client would never send."""
 
 import socket
+from contextlib import closing
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
 from qeaas.tls import algorithms
 from qeaas.tls.channel import Channel
@@ -64,3 +67,12 @@ def http(server, line="GET /entropy/mixed", *headers, body=b""):
         head, _, body = connection.read_to_end().partition(b"\r\n\r\n")
     status, *lines = head.decode().split("\r\n")
     return int(status.split()[1]), dict(line.split(": ", 1) for line in lines), body
+
+
+def admin(server, route):
+    """Give the status and the text of a route of the admin port."""
+    connection = HTTPConnection(urlsplit(server.admin_url).netloc, timeout=PATIENCE)
+    with closing(connection):
+        connection.request("GET", route)
+        reply = connection.getresponse()
+        return reply.status, reply.read().decode()

@@ -14,8 +14,8 @@ from qeaas.state.postgres.shared_store import SharedStore
 log = logging.getLogger(__name__)
 
 # A notification only makes it sooner: a pooler may pass on none, and silence proves nothing.
-_POLL_SECONDS = 0.2
-_LEAST_PAUSE = 0.01
+_POLL_SECONDS = 0.15
+_LEAST_PAUSE = 0.05  # so that a run of changes is read in batches
 _RETRY_SECONDS = 0.5
 _PATIENCE = 2.0
 _READING_PATIENCE = 10.0
