@@ -1,62 +1,14 @@
 """Two servers behind nginx, with the shipped configuration."""
 
 import contextlib
-import os
-import re
 import shutil
-import socket
-import subprocess
 
 import pytest
-from support.commands import PATIENCE, REPOSITORY, eventually
+from support.commands import PATIENCE, eventually
 from support.device import UdpDevice
+from support.nginx import nginx
 
 from qeaas.client import Client, ClientError
-
-
-def free_port():
-    """One that is free for TCP and UDP, and below the range that the kernel hands out."""
-    for port in range(20000 + os.getpid() % 10000, 32000):
-        with (
-            socket.socket() as tcp,
-            socket.socket(type=socket.SOCK_DGRAM) as udp,
-            contextlib.suppress(OSError),
-        ):
-            tcp.bind(("127.0.0.1", port))
-            udp.bind(("127.0.0.1", port))
-            return port
-    raise AssertionError("no free port")
-
-
-@contextlib.contextmanager
-def nginx(folder, servers):
-    port = free_port()
-    text = (REPOSITORY / "extras/deploy/nginx.conf").read_text()
-    for address, server in zip(("192.0.2.11", "192.0.2.12"), servers, strict=True):
-        text = text.replace(f"{address}:5684", f"127.0.0.1:{server.coaps_port}")
-        text = text.replace(f"{address}:4433", f"127.0.0.1:{server.https_port}")
-    text = re.sub(r"listen \d+", f"listen 127.0.0.1:{port}", re.sub(r"listen \[.*", "", text))
-    text = re.sub(r"/run/|/var/log/nginx/", f"{folder}/", text)
-    assert "192.0.2" not in text
-    (folder / "nginx.conf").write_text(text.replace("worker_processes auto", "worker_processes 2"))
-    program = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
-    assert program, "install nginx-light and libnginx-mod-stream"
-    command = [
-        program,
-        "-e",
-        folder / "error.log",
-        "-c",
-        folder / "nginx.conf",
-        "-g",
-        "daemon off;",
-    ]
-    with subprocess.Popen(command) as process:
-        try:
-            eventually(lambda: (folder / "nginx.pid").exists() or process.poll() is not None)
-            assert process.poll() is None
-            yield port
-        finally:
-            process.terminate()
 
 
 def copy_registry(source, target):

@@ -36,12 +36,13 @@ def many_devices(db: Tables, ledger: Ledger, query: str, values: Sequence[str]) 
     return [_explained(db, ledger, row) for row in many_rows(db, query, values)]
 
 
-def many_rows(db: Tables, statement: str, values: Sequence[str]) -> list[Any]:
-    """Run a statement that has `IN (?)` for all the values, in few round trips."""
+def many_rows(db: Tables, statement: str, values: Sequence[str], *before: object) -> list[Any]:
+    """Run a statement whose last place is `IN (?)` for all the values, in few round trips."""
     rows = []
     for start in range(0, len(values), _VALUES_A_QUERY):
         some = values[start : start + _VALUES_A_QUERY]
-        rows += db.run(statement.replace("?", ", ".join("?" * len(some))), some)
+        places = f"IN ({', '.join('?' * len(some))})"
+        rows += db.run(statement.replace("IN (?)", places), [*before, *some])
     return rows
 
 

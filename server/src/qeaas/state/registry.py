@@ -31,8 +31,8 @@ _OFFERED = (
 )
 _HANDED_OVER = "SELECT member FROM keys WHERE confirmed AND member IN (?)"
 _ASK_ROTATION = f"""
-UPDATE keys SET rotation_asked = coalesce(rotation_asked, ?2)
-WHERE member = ?1 AND retired IS NULL AND mode = '{Mode.KEY}'
+UPDATE keys SET rotation_asked = coalesce(rotation_asked, ?)
+WHERE member IN (?) AND retired IS NULL AND mode = '{Mode.KEY}'
 """
 _KEYED = f"""
 SELECT m.id, m.name FROM members m JOIN keys k ON k.identity = m.identity
@@ -167,8 +167,7 @@ class Registry(abc.ABC):
                     if obstacle := _obstacle_to_rotation(device):
                         raise QeaasError(f"Nothing was rotated: {obstacle}.")
                     chosen[device.id] = device.name
-            now = time.time()
-            db.run_each(_ASK_ROTATION, [(id_, now) for id_ in chosen])
+            many_rows(db, _ASK_ROTATION, list(chosen), time.time())
         return list(chosen.values())
 
     def keep_revocations(self) -> None:

@@ -40,7 +40,10 @@ class Replica:
         """A failure changes nothing. `db` must show the tables at one moment."""
         head, rows, revoked = db.run(HEAD), {}, set()
         since = self.head[0][:1] if self.head and db.run(_STILL_THERE, self.head[0]) else ()
-        query = f"{DEVICES} WHERE k.identity IN ({_CHANGED})" if since else DEVICES
+        query = DEVICES
+        if since:  # by the indexes, even while the statistics are from before a large enrolment
+            db.run("SET LOCAL enable_seqscan = off")
+            query += f" WHERE k.identity = ANY (ARRAY({_CHANGED}))"
         for row in db.stream(query, since):
             rows[row[0]] = marshal.dumps(row)
             if row[_REVOKED] is not None:
