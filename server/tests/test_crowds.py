@@ -9,8 +9,8 @@ from support.rig import HERE
 from qeaas.dtls import backlog
 from qeaas.dtls import server as dtls
 from qeaas.dtls.peer import Lane
-from qeaas.tls import hello as hellos
 from qeaas.tls.causes import Alert, TlsError
+from qeaas.tls.hello import inspect as inspect_hello
 
 MUTUAL = ("--mode", "mutual")
 A_FLIGHT = 800  # bytes; a retry request is far smaller
@@ -59,12 +59,12 @@ def test_a_silent_handshake_gives_way_after_two_seconds(make_rig):
     assert overloads(rig) == 1
 
 
-@pytest.mark.parametrize(("request_follows", "answered"), [(False, 5), (True, 2)])
+@pytest.mark.parametrize(("brief", "answered"), [(True, 5), (False, 2)])
 def test_overdue_hellos_push_out_only_handshakes_that_have_had_their_refill(
-    make_rig, monkeypatch, request_follows, answered
+    make_rig, monkeypatch, brief, answered
 ):
     def inspect(record):
-        return hellos.inspect(record)._replace(request_follows=request_follows)
+        return inspect_hello(record)._replace(brief=brief)
 
     monkeypatch.setattr(dtls, "inspect", inspect)
     rig = make_rig(max_handshakes=2)
@@ -124,8 +124,36 @@ def test_a_device_gets_through_a_lasting_flood_of_its_own_lane(make_rig):
     flood, device = Device(unusual_context()).output(), Device(rig.enroll(*MUTUAL))
     for n in range(40):
         rig.send(flood, elsewhere(n))
-    rig.now += 3.1
+    for seconds in (2.1, 2.1):
+        rig.wait(seconds)
+        for n in range(40):
+            rig.send(flood, elsewhere(n))
+    rig.now += 0.1
     assert rig.serves(rig.finish(device, device.output()))
+
+
+@pytest.mark.parametrize("mode", [MUTUAL, ("--mode", "kem")], ids=["mutual", "kem"])
+def test_a_crowd_that_outlasts_the_patience_is_not_taken_for_a_flood(make_rig, mode):
+    rig = make_rig(max_handshakes=4, allow_anonymous=True)
+    credentials = rig.enroll(*mode)
+    devices = {elsewhere(n): Device(credentials) for n in range(20)}
+    hellos = {address: device.output() for address, device in devices.items()}
+    outgoing = {}
+    for _ in range(60):  # round trips of 0.2 s
+        answers = {a: rig.send(outgoing.get(a) or hellos.get(a, []), a) for a in devices}
+        hellos = {address: hello for address, hello in hellos.items() if not answers[address]}
+        outgoing = {address: device.take(answers[address]) for address, device in devices.items()}
+        rig.now += 0.2
+    assert all(rig.serves(device, address) for address, device in devices.items())
+
+
+def test_interleaved_hellos_in_fragments_all_reach_the_backlog(make_rig):
+    rig = make_rig(max_handshakes=2)
+    hellos = [Device(rig.enroll(), mtu=600).output() for _ in range(10)]
+    for part in (0, 1):
+        for n, hello in enumerate(hellos):
+            rig.send([hello[part]], elsewhere(n))
+    assert len(rig.table.half_open()) + len(rig.server.reception.backlogs[Lane.KEY]) == 10
 
 
 @pytest.mark.parametrize("greeted_again", [False, True])

@@ -24,7 +24,7 @@ def wire(monkeypatch):
     """Every hello asks for 32 bytes, which OpenSSL's client cannot. It gives all that is sent."""
 
     def inspect(record):
-        return (hello := hellos.inspect(record)) and hello._replace(early=32)
+        return (hello := hellos.inspect(record)) and hello._replace(early=32, brief=True)
 
     monkeypatch.setattr(dtls, "inspect", inspect)
     return []
@@ -100,12 +100,12 @@ def test_no_shape_of_handshake_puts_them_on_the_wire(make_rig, wire, shape, mtu,
     assert rig.serves(device)
 
 
-def test_the_servers_own_retransmission_leaves_them_out(rig, wire):
-    (first,) = send(rig, wire, Device(rig.enroll()).output())
+@pytest.mark.parametrize("prompted", [False, True])
+def test_the_servers_own_retransmission_has_them_too(rig, wire, prompted):
+    first = send(rig, wire, hello := Device(rig.enroll()).output())
     time.sleep(1.1)
-    (again,) = rig.wait(1.1)
-    assert len(records.split(again)) == len(records.split(first)) - 1
-    assert rig.qrng.given[0] not in first + again
+    assert (rig.send(hello) if prompted else rig.wait(1.1)) == first
+    assert rig.qrng.given[0] not in first[0]
 
 
 @pytest.mark.parametrize("mtu", range(256, 1100, 23))
@@ -197,8 +197,8 @@ def test_a_device_that_is_revoked_meanwhile_gets_none(rig, wire):
     [
         ("1303", (0, False)),
         ("1303ff00", (0, True)),
-        ("1303ff20", (32, False)),
-        ("1303ff40", (64, False)),
+        ("1303ff20", (32, True)),
+        ("1303ff40", (64, True)),
         ("1303ff41", (0, False)),
         ("ff201303", (0, False)),
         ("", (0, False)),
@@ -208,4 +208,4 @@ def test_the_last_cipher_suite_says_what_a_hello_wishes(suites, wish):
     listed = bytes.fromhex(suites)
     body = bytes(34 + 2) + len(listed).to_bytes(2) + listed + bytes.fromhex("01000000")
     hello = hellos.inspect(hello_record(body, len(body)))
-    assert (hello.early, hello.request_follows) == wish
+    assert (hello.early, hello.brief) == wish

@@ -147,7 +147,7 @@ def test_a_flood_takes_no_other_handshakes_place(make_rig, groups):
         if groups != "MLKEM512":
             rig.send(device.take(answer), address)
         rig.send(Device(line).output()[:1], ("127.0.0.3", port))
-    assert (len(rig.table.shares[Lane.KEM]), len(rig.server.fragments)) == (2, 4)
+    assert len(rig.table.shares[Lane.KEM]) == 2
     assert rig.serves(rig.finish(keyed, finished))
     assert rig.serves(rig.finish(mutual, second_hello, elsewhere), elsewhere)
     assert len(rig.send(Device(rig.enroll()).output(), ("127.0.0.4", 1))[0]) > 800  # no cookie

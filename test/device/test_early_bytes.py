@@ -101,3 +101,13 @@ def test_a_kept_connection_goes_on_after_them_though_finished_was_lost(online, s
     assert [board.refill(32) for _ in range(3)] == ["ok"] * 3
     assert board.statistics().direct == 96
     assert len({data[27:59] for data in link.sent(UP) if len(data) > 800}) == 1
+
+
+def test_the_exporter_counts_once_after_a_request_that_failed(online, server, link):
+    board = online(link.carry(server.enroll()), keep=True, timeout=500)
+    link.script = lambda datagram: [datagram.data] * (datagram.number < 2)
+    assert board.refill(100) != "ok"
+    link.lose()
+    board.configure(timeout=60_000)
+    assert board.refill(32) == board.refill(32) == "ok"
+    assert board.statistics().mixed == 32

@@ -164,7 +164,7 @@ def test_only_the_last_cipher_suite_asks_for_early_bytes(session, suites, identi
     body = bytes(34) + vector(1, session) + b"\0" + listed + b"\1\0" + offer
     hello = inspect(hello_record(body, len(body)))
     wish = suites[-1] - 0xFF00 if suites else -1
-    assert (hello.identity, hello.request_follows) == (identity, wish == 0)
+    assert (hello.identity, hello.brief) == (identity, 0 <= wish <= 64)
     assert hello.early == (wish if 0 <= wish <= 64 else 0)
     for size in range(34, len(body)):
         assert 0 <= inspect(hello_record(body[:size], size)).early <= 64

@@ -76,10 +76,10 @@ Status Refill::connect(Millis now) {
   }
   // A refill of one round trip has no response to carry the news, so the server asks for a cookie.
   newKeyWaiting_ = connection_.session().helloWasRetried();
-  if (acceptEarlyBytes()) return connection_.deliverHandshakeEntropy();
   // The exporter already depends on 32 fresh bytes from the server's generator.
   handshakeUnused_ =
-      path() == Path::Direct || size_ > Session::ExportSize || connection_.session().mayBeRefused();
+      !acceptEarlyBytes() && (path() == Path::Direct || size_ > Session::ExportSize ||
+                              connection_.session().mayBeRefused());
   return handshakeUnused_ ? request(State::Requesting) : connection_.deliverHandshakeEntropy();
 }
 
@@ -89,7 +89,7 @@ __attribute__((noinline)) bool Refill::acceptEarlyBytes() {
   static const uint8_t Head[] = {0x50, coap::Content, 0, 0, coap::PayloadMarker};  // NON, no token
   Secret<sizeof Head + MostEarlyBytes> message;
   size_t size = 0;
-  const bool came = wish() > Wish::RequestFollows &&
+  const bool came = wish() > Wish::HandshakeAlone &&
                     connection_.receiveRest(message.bytes, message.size(), size).ok() &&
                     size == sizeof Head + size_ && memcmp(message.bytes, Head, sizeof Head) == 0;
   if (came) pool_.deliver(Origin::Direct, message.bytes + sizeof Head, size_);
@@ -259,8 +259,9 @@ bool Refill::canReuseConnection() const {
 }
 
 Wish Refill::wish() const {
-  if (path() == Path::Mixed) return size_ > Session::ExportSize ? Wish::RequestFollows : Wish::None;
-  return size_ > MostEarlyBytes ? Wish::RequestFollows : static_cast<Wish>(size_);
+  if (HasKem && server_->owner().peer.mode == Mode::Invitation) return Wish::None;
+  if (path() == Path::Mixed) return size_ > Session::ExportSize ? Wish::None : Wish::HandshakeAlone;
+  return size_ > MostEarlyBytes ? Wish::None : static_cast<Wish>(size_);
 }
 
 uint32_t Refill::maxRetransmit() const {

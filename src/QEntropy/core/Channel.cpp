@@ -101,7 +101,7 @@ Status Channel::connect() {
 Status Channel::pollConnect(Millis now) {
   if (connection_.linkDown()) return Status::NoNetwork;
   if (!connection_.connectedTo(server_)) {
-    const Status status = connection_.connect(server_, Wish::RequestFollows, now);
+    const Status status = connection_.connect(server_, Wish::None, now);
     if (!status.ok()) return status;
   }
   const Status status = receive();

@@ -41,7 +41,7 @@ Status Session::configure(Wish wish) {
   wolfSSL_KeepArrays(ssl_);  // for the exporter
 
   if (!rules_->prepare(ssl_, handshake_)) return Status::OutOfMemory;
-  if (handshake_.peer->mode == Mode::Key && wish != Wish::None &&
+  if (rules_->preSharedKey && wish != Wish::None &&
       !offerPrivateSuite(ssl_, static_cast<uint8_t>(wish))) {
     return Status::OutOfMemory;
   }

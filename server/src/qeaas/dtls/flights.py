@@ -26,6 +26,7 @@ class Flights:
         "_answered",
         "_budget",
         "_channel",
+        "_has_early",
         "_last",
         "_mtu",
         "_resends",
@@ -41,6 +42,7 @@ class Flights:
         self._send = send
         self._budget = 0.0
         self._last: list[bytes] = []
+        self._has_early = False
         self._answered = -1  # the sequence number of the hello that the last flight answers
         self._stage: bytes | None = None  # where OpenSSL stood after it
         self._resends = _MAX_RESENDS
@@ -58,12 +60,19 @@ class Flights:
         if output := self._channel.output():
             self._transmit(self._pack(output))
 
+    def flush_retransmission(self) -> None:
+        if output := self._channel.output():
+            self._retransmit(output)
+
     def answer(self, record: bytes, hello: Hello | None, now: float) -> bool:
         """Send what a record of a handshake calls for. Say if that was our encrypted flight."""
         if output := self._channel.output():
-            if not (records.is_encrypted(record) or self._is_old(output)):
+            if records.is_encrypted(record):
+                self._transmit(self._pack(output))
+            elif self._is_old(output):
+                self._retransmit(output)
+            else:
                 return self.send_flight(output)
-            self._transmit(self._pack(output))
         elif hello:
             if hello.sequence == self._answered:
                 self.repeat()
@@ -82,6 +91,7 @@ class Flights:
         whole = output + early
         self._last = [whole] if len(whole) <= self._mtu else records.pack(parts, self._mtu)
         self._answered += 1
+        self._has_early = bool(early)
         self._stage = self._channel.connection.get_state_string()
         self._transmit(self._last)
         return records.is_encrypted(parts[-1])
@@ -96,6 +106,10 @@ class Flights:
 
     def forget(self) -> None:
         self._last = []
+
+    def _retransmit(self, output: bytes) -> None:
+        """OpenSSL's copy of a flight would lack the early data."""
+        self._transmit(self._last if self._has_early else self._pack(output))
 
     def _is_old(self, output: bytes) -> bool:
         """Once OpenSSL's timer has run out, any record makes it write its last flight again."""

@@ -33,6 +33,16 @@ class Lane(StrEnum):
     """Any other, a replay, or one too many of an identity. It must return a cookie."""
 
 
+class Claim(StrEnum):
+    """How good a claim a handshake has to its place."""
+
+    SERVED = auto()
+    """It has said that our flight is its whole refill, so only our count needs its Finished."""
+    UNPROVEN = auto()
+    PROVEN = auto()
+    """It has shown its address or its key."""
+
+
 _FIRST_STATES = {
     Lane.KEY: PeerState.KEY_NAMED,
     Lane.KEM: PeerState.KEM_OFFERED,
@@ -91,18 +101,18 @@ class Peer:
         self._flights = Flights(self.channel, mtu, send)
         self._sent = self._received = 0
         self._unasked = False  # it is admitted, has sent no message, and is not yet counted
-        self._brief = not hello.request_follows  # our flight is all that it needs
         self._early = hello.early if lane is Lane.KEY and not cookie else 0
+        self._brief = hello.brief and self._early == hello.early  # our flight is all that it needs
         self._held = b""
 
     @property
-    def firm(self) -> bool:
-        """Whether it has shown its address or its key, and would lose by being forgotten."""
+    def claim(self) -> Claim:
         if self.state in states.REFUSED:
-            return False
-        if self.lane is Lane.KEY:
-            return not self._brief or self.state is not PeerState.KEY_ANSWERED
-        return self.state in states.VALIDATED
+            return Claim.UNPROVEN
+        if self._brief and self.state in states.HAS_KEYS:
+            return Claim.SERVED
+        proven = self.lane is Lane.KEY or self.state in states.VALIDATED
+        return Claim.PROVEN if proven else Claim.UNPROVEN
 
     def take_first_hello(self, record: bytes, hello: Hello) -> None:
         """OpenSSL verifies it and writes its answer, which `answer_first_hello` then sends."""
@@ -207,7 +217,7 @@ class Peer:
         except TlsError as error:
             self._refuse(error)
         else:
-            self._flights.flush()
+            self._flights.flush_retransmission()
 
     def review(self) -> None:
         """Close the connection if its device has been revoked. A handshake fails at its end."""

@@ -3,10 +3,11 @@
 import functools
 import time
 from collections import Counter
+from collections.abc import Callable
 
 from qeaas.dtls import states
 from qeaas.dtls.backlog import Backlog, Waiting
-from qeaas.dtls.peer import Lane, Peer
+from qeaas.dtls.peer import Claim, Lane, Peer
 from qeaas.dtls.replays import Replays
 from qeaas.dtls.states import PeerState
 from qeaas.dtls.table import PeerTable
@@ -44,6 +45,8 @@ class Reception:
         early_bytes: EarlyBytes,
     ) -> None:
         self.backlogs = {lane: Backlog(self._shed) for lane in Lane}
+        self.call_for_turn: Callable[[], object] = lambda: self.take_turn(time.monotonic())
+        """For a hello that joins a backlog when no datagram has come."""
         self._mtu = settings.mtu
         self._contexts = contexts
         self._gate = gate
@@ -89,6 +92,8 @@ class Reception:
             self._answer(peer, waiting.hello)
         for peer in leaving:
             if len(share) > share.room:
+                if peer.claim is not Claim.SERVED:
+                    share.note(finished=False)
                 self._abandon(peer, Result.OVERLOAD, _CROWDED)
         if not backlog:
             return None
@@ -113,7 +118,7 @@ class Reception:
 
     def _try_again(self, lane: Lane, waiting: Waiting) -> None:
         self.backlogs[lane].add(waiting)
-        self._serve(lane, time.monotonic())
+        self.call_for_turn()
 
     def _seat(self, lane: Lane, attempt: Attempt, waiting: Waiting) -> Peer | None:
         hello = waiting.hello

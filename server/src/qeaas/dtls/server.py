@@ -20,6 +20,7 @@ from qeaas.tls.causes import Alert
 from qeaas.tls.hello import Hello, fragment_of_first, in_one_record, inspect
 
 _REQUEST_PATIENCE = 3.0  # seconds after Finished, in which a lost first request is sent again
+_HELLOS_IN_PARTS = 1024  # at most 10 MB
 _RETRANSMITTING = states.PROVEN | states.KEM
 
 
@@ -39,7 +40,7 @@ class DtlsServer:
     ) -> None:
         self.table = PeerTable(settings.max_handshakes)
         self.reception = Reception(settings, contexts, gate, self.table, early_bytes)
-        self.fragments = Fragments(settings.max_handshakes // 2)
+        self.fragments = Fragments(_HELLOS_IN_PARTS)
         self._settings = settings
         self._gate = gate
         self._early_bytes = early_bytes
@@ -145,6 +146,7 @@ class DtlsServer:
         """Make room for a connection that has just opened."""
         self._early_bytes.confirm(peer.caller)
         table = self.table
+        table.shares[peer.lane].note(finished=True)
         for other in table.at(peer.attempt.address):
             if other is not peer and other.state in states.OPEN:  # the device has rebooted
                 other.drop()

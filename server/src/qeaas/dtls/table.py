@@ -2,10 +2,10 @@
 
 import itertools
 from collections import Counter, OrderedDict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from qeaas.dtls import states
-from qeaas.dtls.peer import Lane, Peer
+from qeaas.dtls.peer import Claim, Lane, Peer
 from qeaas.dtls.states import PeerState
 from qeaas.network import Address
 
@@ -13,34 +13,43 @@ Queue = OrderedDict[Peer, None]
 """Peers, with the one to forget first at the front."""
 
 _GRACE = 2.0  # seconds, for a slow board or a few lost datagrams
-_LEAST_GRACE = 0.05
+_GRACE_IN_A_FLOOD = 0.05
+_FEWEST_FOR_A_FLOOD = 8
 
 
 class Share:
     """One lane's part of --max-handshakes."""
 
-    def __init__(self, room: int, least_grace: float) -> None:
+    def __init__(self, room: int) -> None:
         self.room = max(1, room)
-        self.yielding: Queue = OrderedDict()
-        self.firm: Queue = OrderedDict()
-        self._least_grace = least_grace
+        self.queues: dict[Claim, Queue] = {claim: OrderedDict() for claim in Claim}
+        self._flood_at = max(room // 2, _FEWEST_FOR_A_FLOOD)
+        self._unfinished = 0  # how many more have been pushed out lately than have finished
 
     def __len__(self) -> int:
-        return len(self.yielding) + len(self.firm)
+        return sum(map(len, self.queues.values()))
+
+    def note(self, *, finished: bool) -> None:
+        step = -1 if finished else 1
+        self._unfinished = min(max(self._unfinished + step, 0), 2 * self._flood_at)
 
     def next_to_go(self, count: int, now: float, *, overdue: bool) -> list[Peer]:
         """A young handshake keeps its place, or in a crowd none would live to its end.
 
-        But a flood must not hold every place. So once hellos are overdue, only firm ones keep it.
+        But a flood must not hold every place. It differs from a crowd in that most never finish.
         """
         if count <= 0:
             return []
-        grace = self._least_grace if overdue else _GRACE
+        flooded = overdue and self._unfinished >= self._flood_at
         old = itertools.chain(
-            itertools.takewhile(lambda peer: now - peer.attempt.started >= grace, self.yielding),
-            itertools.takewhile(lambda peer: now - peer.attempt.started >= _GRACE, self.firm),
+            self._older(Claim.SERVED, now if overdue else now - _GRACE),
+            self._older(Claim.UNPROVEN, now - (_GRACE_IN_A_FLOOD if flooded else _GRACE)),
+            self._older(Claim.PROVEN, now - _GRACE),
         )
         return list(itertools.islice(old, count))
+
+    def _older(self, claim: Claim, time: float) -> Iterator[Peer]:
+        return itertools.takewhile(lambda peer: peer.attempt.started <= time, self.queues[claim])
 
 
 class PeerTable:
@@ -52,10 +61,9 @@ class PeerTable:
 
     def __init__(self, max_handshakes: int) -> None:
         self.shares = {
-            # An enrolled device that yields has had its refill already.
-            Lane.KEY: Share(max_handshakes // 2, 0.0),
-            Lane.KEM: Share(max_handshakes // 4, _LEAST_GRACE),
-            Lane.COOKIE: Share(max_handshakes // 2, _LEAST_GRACE),
+            Lane.KEY: Share(max_handshakes // 2),
+            Lane.KEM: Share(max_handshakes // 4),
+            Lane.COOKIE: Share(max_handshakes // 2),
         }
         self.anonymous: Queue = OrderedDict()
         self.enrolled: Queue = OrderedDict()
@@ -71,7 +79,8 @@ class PeerTable:
         return self._at.get(address, ())
 
     def half_open(self) -> list[Peer]:
-        return [peer for share in self.shares.values() for peer in (*share.yielding, *share.firm)]
+        queues = (queue for share in self.shares.values() for queue in share.queues.values())
+        return list(itertools.chain.from_iterable(queues))
 
     def open(self) -> list[Peer]:
         return [*self.anonymous, *self.enrolled]
@@ -83,7 +92,7 @@ class PeerTable:
         self.latest.add(peer)
         if peer.lane is Lane.KEY:
             self.named[peer.identity] += 1
-        queue = self._filed_in[peer] = self.shares[peer.lane].yielding
+        queue = self._filed_in[peer] = self.shares[peer.lane].queues[Claim.UNPROVEN]
         queue[peer] = None
 
     def refile(self, peer: Peer) -> None:
@@ -105,8 +114,7 @@ class PeerTable:
 
     def _queue_for(self, peer: Peer) -> Queue | None:
         if peer.state in states.HALF_OPEN:
-            share = self.shares[peer.lane]
-            return share.firm if peer.firm else share.yielding
+            return self.shares[peer.lane].queues[peer.claim]
         if peer.state is PeerState.GONE:
             return None
         return self.enrolled if peer.state is PeerState.ENROLLED else self.anonymous

@@ -31,6 +31,7 @@ class UdpEndpoint:
         self._loop = asyncio.get_running_loop()
         self._next_turn: asyncio.TimerHandle | None = None
         self._outbox: list[tuple[Origin, bytes]] | None = None
+        server.reception.call_for_turn = lambda: self._plan_turn(0.0)
         udp.setblocking(False)
         self._loop.add_reader(udp, self._read)
 

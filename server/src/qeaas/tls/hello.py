@@ -27,8 +27,8 @@ class Hello(NamedTuple):
     has_key_share: bool = False
     early: int = 0
     """How many direct bytes it asks to have with the server's first flight."""
-    request_follows: bool = False
-    """It says that the handshake alone will not be its refill."""
+    brief: bool = False
+    """It says that this flight, with those bytes, will be its whole refill."""
     doubtful: bool = False
     """It was joined from fragments that may belong to two hellos."""
 
@@ -93,10 +93,10 @@ def _after(record: bytes, position: int, width: int) -> int:
 
 
 def _wish(suites: bytes) -> tuple[int, bool]:
-    """A last suite of 0xFF, n asks for n early bytes; with 0 it announces a request."""
+    """A last suite of 0xFF, n announces a brief refill, with n early bytes or none."""
     if len(suites) < 2 or suites[-2] != _PRIVATE_USE or suites[-1] > _MOST_EARLY_BYTES:
         return 0, False
-    return suites[-1], suites[-1] == 0
+    return suites[-1], True
 
 
 def _offer(record: bytes, position: int) -> tuple[bytes | None, bool]:
