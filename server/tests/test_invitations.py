@@ -4,13 +4,15 @@ import contextlib
 import json
 import multiprocessing
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support.commands import enroll, fails, succeeds
+from support.commands import enroll, eventually, fails, succeeds
 from support.joining import MAC, admits, found, invite, join, rows
 from support.mishaps import listed, room_for
 from support.registries import (
     ON_BOTH,
+    ON_POSTGRES,
     ON_SQLITE,
     fleet_of,
     holds,
@@ -19,6 +21,7 @@ from support.registries import (
     lose,
     put_back,
     snapshot,
+    sql,
 )
 
 from qeaas.modes import Mode
@@ -210,3 +213,19 @@ def test_a_restore_lets_no_joiner_push_out_its_namesake(state, forked):
     for source, target in ((other, state), (state, other), (other, state)):
         succeeds("restore", source, "--state", target)
         assert admits(target, *boards) and rows(target)["batch"]["used"] == 2
+
+
+@ON_POSTGRES
+def test_a_join_waits_for_the_writer_before_it_counts(state):
+    """Both have seen the last place free, and are then let go together."""
+    invitation, keyrings = invite(state, "--uses", 1), [keyring_of(state) for _ in range(2)]
+    with ThreadPoolExecutor(2) as pool:
+        with locked(state):
+            joins = [
+                pool.submit(keyring.join, invitation.invite, bytes([n]) * 6, bytes([n]) * 32)
+                for n, keyring in enumerate(keyrings)
+            ]
+            waiting = "SELECT FROM pg_stat_activity WHERE wait_event_type = 'Lock'"
+            eventually(lambda: len(sql(state, waiting)) == 2)
+        refusals = [each.exception() for each in joins if each.exception()]
+    assert [each.reason for each in refusals] == [JoinRefusal.USED_UP]

@@ -26,10 +26,10 @@ def follow(state, tmp_path):
     """Give the registry of a server on another machine."""
     with ExitStack() as stack:
 
-        def start(folder=None):
+        def start(folder=None, grace=3600):
             State(state).close()
             opened = State(folder or shutil.copytree(state, tmp_path / "machine"))
-            stack.enter_context(closing(opened)).registry.follow(3600)
+            stack.enter_context(closing(opened)).registry.follow(grace)
             return opened.registry
 
         yield start
@@ -128,6 +128,19 @@ def test_the_machines_give_an_old_dump_its_revocations_and_rotations(state, foll
     eventually(lambda: sql(state, "SELECT FROM members WHERE revoked IS NOT NULL"))
     eventually(lambda: now_finds(registry, new.identity))
     assert found(elsewhere, new.identity).key == new.key and found(elsewhere, old.id).replaced
+
+
+def test_only_a_revocation_outlasts_the_grace(state, follow):
+    board, stolen = enroll(state), enroll(state, name="stolen")
+    succeeds("revoke", "stolen", "--state", state)
+    registry = follow(grace=2)
+    with psycopg.connect(url_of(state)) as maintenance:
+        maintenance.execute("LOCK qeaas.registry")
+        eventually(registry.is_too_old)
+        with pytest.raises(StateError, match="--registry-grace"):
+            registry.find(Mode.KEY, board.id)
+        assert registry.find(Mode.KEY, stolen.id).revoked and registry.changed()
+    assert now_finds(registry, board.id).key == board.key
 
 
 def test_a_machine_that_freezes_with_the_write_lock_loses_it(state):
