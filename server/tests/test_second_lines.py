@@ -1,10 +1,13 @@
 """Checks that stand behind another one, which ordinary clients therefore never reach."""
 
 import contextlib
+import shutil
 import socket
 
 import pytest
-from support.commands import PATIENCE
+from support.commands import PATIENCE, enroll, succeeds
+from support.joining import MAC, admits, invite, join
+from support.mishaps import works
 from support.rig import HERE
 from test_admin import address_of, get
 
@@ -46,3 +49,15 @@ def test_the_admin_port_drops_its_oldest_connection_for_the_33rd(open_server):
         assert get(open_server.admin_url, "/ready")[0] == 200
         oldest.setblocking(False)  # the idle limit would close it too, but only later
         assert oldest.recv(1) == b""
+
+
+@pytest.mark.parametrize("joiner_is_in_the_backup", [True, False])
+def test_a_restore_lets_no_joiner_take_an_enrolled_devices_name(
+    state, tmp_path, joiner_is_in_the_backup
+):
+    invitation = invite(state)
+    other = shutil.copytree(state, tmp_path / "other")
+    enrolled, joiner = enroll(state, name=f"batch-{MAC.hex()}"), join(other, invitation)
+    source, target = (other, state) if joiner_is_in_the_backup else (state, other)
+    succeeds("restore", source, "--state", target)
+    assert works(target, enrolled) and admits(target, joiner)
