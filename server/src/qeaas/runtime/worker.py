@@ -24,11 +24,13 @@ from qeaas.service.routes import Routes
 from qeaas.service.server_contexts import ServerContexts
 from qeaas.service.usage import Usage
 from qeaas.settings import Settings
+from qeaas.state.fleet import Fleet
 from qeaas.state.folder import State
 
 _TICK = 0.2
 _TICKS_A_REVIEW = 5
 _LOCK_PATIENCE = 2.0  # the whole loop waits this long at most for a command that is writing
+_RECORD_PATIENCE = 5.0  # for a shared database, which must not hold up a stop for long
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ class Worker:
         self._https = Listener(self._settings, self._contexts, self._gate, routes)
         await self._https.start(tcp)
         endpoint = UdpEndpoint(udp, self._dtls)
-        async with Recorder(self._usage, self.state.fleet).running():
+        async with Recorder(self._usage, Fleet(self.state.store(_RECORD_PATIENCE))).running():
             try:
                 # In a group, so that a fault in the timers stops the server, not just revocation.
                 async with asyncio.TaskGroup() as group:

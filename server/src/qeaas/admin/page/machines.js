@@ -25,9 +25,10 @@ function row(machine, here) {
 }
 
 export function drawMachines({ machines, machine, registry }) {
-  const card = document.querySelector("#machines");
-  card.hidden = !machine;
-  if (!machine) return;
+  const part = (selector) => document.querySelector(selector);
+  if (!machine) return part("#machines")?.remove();
+  if (!part("#machines")) part("#devices").before(part("#fleet").content.cloneNode(true));
+  const card = part("#machines");
   const running = machines.filter(({ status }) => status === "ok" || status === "degraded");
   const refills = running.reduce((sum, { refills }) => sum + refills, 0);
   card.querySelector(".detail").textContent = `They share ${registry}. The devices below are those of all of them.`;
