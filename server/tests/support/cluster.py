@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import pwd
 import shutil
 import signal
 import socket
@@ -61,6 +60,8 @@ class Cluster:
         self.folder = Path(tempfile.mkdtemp(prefix="qeaas-pg-"))
         self._as_owner = {"cwd": self.folder}
         if os.geteuid() == 0:  # which PostgreSQL refuses to run as
+            import pwd  # Windows has none, and loads this file for test_desktop.py
+
             nobody = pwd.getpwnam("nobody")
             os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
             self._as_owner |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
