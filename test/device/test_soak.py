@@ -120,6 +120,10 @@ def work(board, size, count):
     return [board.refill_many(min(200, count - done), size) for done in range(0, count, 200)]
 
 
+def causes(results):
+    return {error.partition(":")[0] for result in results for error in result.errors.split("|")}
+
+
 def recovers(board):
     eventually(lambda: board.refill(32) == "ok")
 
@@ -153,8 +157,10 @@ def test_soak(online, serve, make_link, cleanup, tmp_path, registry):
             time.sleep(random.Random(number).uniform(0, 0.3))
             mishap(soak)
             results = list(itertools.chain.from_iterable(jobs))
-        errors = {error.partition(":")[0] for r in results for error in r.errors.split("|")}
-        assert errors <= {"", EXCUSES.get((mishap, registry))}, (number, mishap.__name__)
+        excused = {"", EXCUSES.get((mishap, registry))}
+        assert causes(results[:-1]) <= excused, (number, mishap.__name__)
+        # While the registry cannot be written, a board that wants to join is told to come back.
+        assert causes(results[-1:]) <= {*excused, "request refused"}, (number, mishap.__name__)
         assert not any(result.repeats for result in results)
         refused += sum(result.failed for result in results)
         total += sum(counts) + 2
