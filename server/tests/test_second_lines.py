@@ -1,13 +1,15 @@
 """Checks that stand behind another one, which ordinary clients therefore never reach."""
 
 import contextlib
+import dataclasses
 import shutil
 import socket
 
 import pytest
-from support.commands import PATIENCE, enroll, succeeds
+from support.commands import PATIENCE, enroll, eventually, succeeds
 from support.joining import MAC, admits, invite, join
 from support.mishaps import works
+from support.registries import locked
 from support.rig import HERE
 from test_admin import address_of, get
 
@@ -31,6 +33,28 @@ def test_an_ended_key_that_reaches_finished_is_not_taken_for_anonymous(make_rig)
     attempt.former, attempt.caller = attempt.caller.device, None
     with pytest.raises(KeyEnded):
         rig.gate.admit(attempt, peer.channel.connection)
+
+
+def test_an_old_key_stays_ended_if_that_is_recorded_during_its_lookup(rig, monkeypatch):
+    old = rig.enroll(name="board")
+    succeeds("rotate", "board", "--state", rig.folder)
+    new = rig.gate.keyring.next_key(old.id)
+    find, note = rig.state.registry.find, ("used", new.identity)
+
+    def overtaken(*arguments, **options):
+        stale = find(*arguments, **options)
+        lock.close()
+        eventually(lambda: rig.gate.clerk.tend() or not rig.gate.clerk.has_note(note))
+        return stale
+
+    with contextlib.ExitStack() as lock:
+        lock.enter_context(locked(rig.folder))
+        rig.connect(dataclasses.replace(old, id=new.identity, key=new.key), ("127.0.0.2", 1))
+        assert rig.gate.clerk.has_note(note)
+        monkeypatch.setattr(rig.state.registry, "find", overtaken)
+        attempt = Attempt("coaps", HERE)
+        rig.gate.claim_key(attempt, old.id.encode())
+    assert (attempt.caller, attempt.former.name) == (None, "board")
 
 
 def test_the_admin_port_tells_browsers_to_keep_other_sites_out(open_server):

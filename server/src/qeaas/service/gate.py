@@ -229,6 +229,7 @@ class Gate:
         return device
 
     def _enrolled(self, mode: Mode, identity: str, *, wait: bool = True) -> Device:
+        self.rotation.forget_written()  # first, or the row could be older than what is forgotten
         try:
             device = self._state.registry.find(mode, identity, wait=wait)
         except NotCaughtUp as error:

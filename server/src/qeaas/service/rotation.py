@@ -57,7 +57,6 @@ class Rotator:
 
     def as_it_stands(self, device: Device) -> Device:
         """This worker ends an old key at once, however long the registry takes to record it."""
-        self.forget_written()
         newest = self._unwritten.get(device.id, device.identity)
         if device.rotating and not device.fresh and newest != device.identity:
             return device._replace(key=None, old_key=device.key, revoked=time.time(), replaced=True)
