@@ -1,6 +1,8 @@
 """A running server whose database is stopped, or frozen."""
 
+import asyncio
 import json
+from unittest.mock import Mock
 
 import aiocoap
 import pytest
@@ -21,6 +23,8 @@ from support.joining import rows
 from support.registries import settle
 from support.web import admin, http
 
+from qeaas.runtime.recorder import Recorder
+from qeaas.state.model import Activity, StateError
 from qeaas.tls.causes import TlsError
 
 
@@ -91,3 +95,17 @@ def test_after_the_grace_nobody_is_served_until_it_is_back(serve, cluster):
         assert "Cannot use the database" in fails("serve", *LOOPBACK, "--state", server.state)
     eventually(lambda: says(server, 200, "ready"))
     assert refills(board) and status_of(server, token) == 200
+
+
+@pytest.mark.parametrize(("cut_off", "tries"), [(True, 1), (False, 2)])
+def test_a_stop_does_not_wait_again_for_a_database_that_is_down(cut_off, tries):
+    usage, fleet = Mock(), Mock()
+    usage.take_activity.return_value = {"board": Activity(refills=1)}
+    fleet.record.side_effect = StateError("It does not answer.")
+
+    async def start_and_stop():
+        async with Recorder(usage, fleet, lambda: cut_off).running():
+            await asyncio.sleep(0)
+
+    asyncio.run(start_and_stop())
+    assert fleet.record.call_count == tries

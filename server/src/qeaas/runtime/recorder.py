@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import logging
 import secrets
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 
 from qeaas.logs import ThrottledLog
 from qeaas.service.metrics import Trouble
@@ -17,7 +17,8 @@ _PAUSE = 3.0
 
 
 class Recorder:
-    def __init__(self, usage: Usage, fleet: Fleet) -> None:
+    def __init__(self, usage: Usage, fleet: Fleet, is_cut_off: Callable[[], bool]) -> None:
+        self._is_cut_off = is_cut_off
         self._usage = usage
         self._fleet = fleet
         self._batch: dict[str, Activity] = {}
@@ -41,7 +42,12 @@ class Recorder:
         await self._write()  # what came while the last batch was being written
 
     async def _write(self) -> None:
-        """A batch that fails is kept, and goes first the next time."""
+        """A batch that fails is kept, and goes first once the database answers.
+
+        To try it sooner would only hold up a stop.
+        """
+        if self._batch and self._is_cut_off():
+            return
         try:
             await self._record()
             self._batch = self._usage.take_activity()

@@ -83,7 +83,8 @@ class Worker:
         self._https = Listener(self._settings, self._contexts, self._gate, routes)
         await self._https.start(tcp)
         endpoint = UdpEndpoint(udp, self._dtls)
-        async with Recorder(self._usage, Fleet(self.state.store(_RECORD_PATIENCE))).running():
+        fleet = Fleet(self.state.store(_RECORD_PATIENCE))
+        async with Recorder(self._usage, fleet, self.state.registry.is_cut_off).running():
             try:
                 # In a group, so that a fault in the timers stops the server, not just revocation.
                 async with asyncio.TaskGroup() as group:
