@@ -174,6 +174,12 @@ def test_no_mistake_shows_the_password(state, cluster, tmp_path, monkeypatch, ur
     assert "hunter2" not in succeeds("serve", "--help")
 
 
+def test_a_host_name_that_cannot_be_one_is_named(state):
+    enroll(state)
+    error = fails("migrate", "--to", "postgresql://two..dots/qeaas", "--state", state)
+    assert "two..dots/qeaas: a host name or another setting is malformed" in error
+
+
 def test_the_driver_is_needed_only_for_a_database(state):
     script = "import sys; sys.modules['psycopg'] = None; import qeaas.cli.serve, qeaas.__main__"
     command = [sys.executable, "-c", script + "; sys.exit(qeaas.cli.main.main())"]

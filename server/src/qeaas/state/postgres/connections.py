@@ -76,9 +76,12 @@ class Connections:
     def connect(self) -> Link:
         defaults = {key: value for key, (name, value) in _DEFAULTS.items() if not os.getenv(name)}
         options: dict[str, Any] = defaults | self.url.options | {"client_encoding": "UTF8"}
-        return Link.connect(
-            autocommit=True, prepare_threshold=None, cursor_factory=psycopg.RawCursor, **options
-        )
+        try:
+            return Link.connect(
+                autocommit=True, prepare_threshold=None, cursor_factory=psycopg.RawCursor, **options
+            )
+        except UnicodeError:  # as from a host name with two dots in a row
+            raise psycopg.OperationalError("a host name or another setting is malformed") from None
 
     @contextlib.contextmanager
     def transaction(self, kind: str, patience: float, query: str) -> Iterator[tuple[Link, Any]]:
