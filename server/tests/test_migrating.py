@@ -5,15 +5,18 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support.commands import enroll, fails, succeeds
-from support.joining import admits, found, invite, join
+from support.board import refills
+from support.commands import enroll, eventually, fails, qeaas, succeeds
+from support.device import UdpDevice
+from support.joining import admits, found, invite, join, rows
 from support.mishaps import listed, works
-from support.registries import holds, keyring_of, load, sql, url_of
+from support.registries import ON_BOTH, holds, keyring_of, load, sql, url_of
 
 from qeaas.credentials import Credentials
 from qeaas.state.keyring import Grant
 from qeaas.state.location import remember
 from qeaas.state.postgres.statements import Transaction
+from qeaas.tls.causes import TlsError
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -104,7 +107,7 @@ def test_a_second_run_adds_what_is_new_and_undoes_nothing(state, new_database, t
 def test_a_fleet_moves_on_to_another_database(state, new_database):
     board = enroll(state, "--registry", new_database())
     first = url_of(state)
-    migrate(state, new_database())
+    assert "again with --registry postgresql://" in migrate(state, new_database())
     assert url_of(state) != first and works(state, board)
 
 
@@ -121,3 +124,43 @@ def test_a_backup_gives_a_new_machine_and_a_new_database_everything(state, new_d
     succeeds("backup", tmp_path / "backup", "--state", state)
     succeeds("restore", tmp_path / "backup", "--state", new, "--registry", new_database())
     assert works(new, board) and sql(new, "SELECT count(*) FROM members") == [(1,)]
+
+
+@ON_BOTH
+def test_a_server_that_is_not_restarted_heeds_a_revocation_and_says_so(serve, new_database, caplog):
+    server, url = serve(), new_database()
+    board = server.enroll(name="stolen")
+    assert refills(board)
+    eventually(lambda: rows(server.state)["stolen"]["refills"])  # so the enrolment is old news
+    with UdpDevice(board) as connected:
+        migrate(server.state, url)
+        server.revoke("stolen")
+        migrate(server.state, url)
+        assert connected.wait_for_close()
+    with pytest.raises(TlsError):
+        refills(board)
+    assert "Restart it" in qeaas("status", "--state", server.state).out
+    assert "old copy" not in caplog.text
+
+
+def test_a_database_that_has_lost_its_registry_is_not_given_an_empty_one(
+    state, new_database, tmp_path
+):
+    board, url = enroll(state), new_database()
+    migrate(state, url)
+    succeeds("backup", tmp_path / "backup", "--state", state)
+    for cure in (
+        ("restore", tmp_path / "backup"),
+        ("restore", shutil.copy(state / "devices.db", tmp_path)),
+        ("migrate", "--to", url),
+    ):
+        sql(state, "DROP SCHEMA qeaas CASCADE")
+        for command in (("devices",), ("token", "t", "--registry", url)):
+            assert "holds no registry" in fails(*command, "--state", state)
+        assert not sql(state, "SELECT FROM pg_namespace WHERE nspname = 'qeaas'")
+        succeeds(*cure, "--state", state)
+        assert works(state, board)
+    assert "holds no registry" in fails(
+        "token", "t", "--registry", new_database(), "--state", state
+    )
+    assert works(state, board)

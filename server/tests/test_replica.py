@@ -15,6 +15,7 @@ from qeaas.modes import Mode
 from qeaas.state.enrolment import new_key
 from qeaas.state.folder import State
 from qeaas.state.model import Activity, Device, Event, NotCaughtUp, StateError
+from qeaas.state.postgres import shared_registry
 from qeaas.state.postgres.connections import Link
 from qeaas.state.store import Receipt
 
@@ -128,6 +129,33 @@ def test_the_machines_give_an_old_dump_its_revocations_and_rotations(state, foll
     eventually(lambda: sql(state, "SELECT FROM members WHERE revoked IS NOT NULL"))
     eventually(lambda: now_finds(registry, new.identity))
     assert found(elsewhere, new.identity).key == new.key and found(elsewhere, old.id).replaced
+
+
+def test_a_lost_rotation_is_repeated_once_another_machine_has_repeated_the_one_before(
+    state, follow, tmp_path
+):
+    old, earlier = enroll(state, name="board"), snapshot(state)
+    first, second = (shutil.copytree(state, tmp_path / name) for name in ("first", "second"))
+    between = rotate(first, "board", old.id)
+    newest = rotate(second, "board", between.identity)
+    put_back(state, earlier)
+    follow(second)
+    follow(first)
+    eventually(lambda: found(state, newest.identity))
+    assert found(state, newest.identity).key == newest.key
+    assert found(state, between.identity).replaced
+
+
+def test_a_lost_rotation_that_could_not_be_repeated_is_tried_again(state, follow, monkeypatch):
+    old, earlier = enroll(state, name="board"), snapshot(state)
+    new = rotate(state, "board", old.id)
+    put_back(state, earlier)
+    with monkeypatch.context() as patch:
+        patch.setattr(shared_registry, "replay", lambda db, _: db.run("SELECT 1 / 0"))
+        follow(state)
+    assert found(state, new.identity) is None
+    enroll(state)
+    assert eventually(lambda: found(state, new.identity)).key == new.key
 
 
 def test_only_a_revocation_outlasts_the_grace(state, follow):

@@ -12,7 +12,7 @@ from qeaas.credentials import PATHS
 from qeaas.entropy import SourceHealth, Supply
 from qeaas.service.metrics import REFILL_KINDS, REFUSALS, Metrics, Trouble
 from qeaas.settings import Settings
-from qeaas.state import pki
+from qeaas.state import location, pki
 from qeaas.state.folder import State
 from qeaas.state.machines import Machines
 from qeaas.state.model import Counts, StateError
@@ -26,6 +26,10 @@ _TROUBLES = {
     ),
     Trouble.ACTIVITY: "The devices' activity cannot be written; the log says why.",
 }
+_MOVED = (
+    "The state folder has turned to another registry since this server started, so it misses "
+    "changes that are made there. Restart it."
+)
 # Counting reads every device, so the counts of a large fleet are kept for longer.
 _COUNTS_KEEP, _COUNTS_KEEP_AT_MOST = 2.0, 6.0
 _REST_FOR_WORK = 40
@@ -55,6 +59,7 @@ class Overview:
         """Held while the devices are read, so that visitors can keep only one thread busy."""
         self._settings = settings
         self._state = state
+        self._location = location.memory(state.path)
         self._started = time.monotonic()
         self._counts: Counts | None = None
         self._next_count = 0.0
@@ -112,6 +117,7 @@ class Overview:
         problems = [_describe(source) for source in health.sources if source.state != "healthy"]
         problems += map(self._explain, self.metrics.troubles())
         problems += [self._unreadable] if self._unreadable else []
+        problems += [_MOVED] if location.memory(self._state.path) != self._location else []
         return {
             "version": __version__,
             "uptime": time.monotonic() - self._started,

@@ -14,10 +14,9 @@ from qeaas.errors import QeaasError
 from qeaas.state import location, schema
 from qeaas.state.activity import ACTIVITY_FILE
 from qeaas.state.database import Database
-from qeaas.state.file_registry import FileRegistry
 from qeaas.state.folder import KEY_FILES, SERVED_FILE, State
 from qeaas.state.kem_key import KEM_FILES
-from qeaas.state.ledger import LEDGER_FOLDER
+from qeaas.state.ledger import LEDGER_FOLDER, Ledger
 from qeaas.state.schema import REGISTRY_FILE
 from qeaas.textfile import MIB
 
@@ -57,9 +56,8 @@ def copied(folder: Path, shared: State | None) -> Iterator[Path]:
 
 def bring_up_to_date(copy: Path) -> None:
     """Give a copy's registry the current format, and what only its ledger had."""
-    FileRegistry(copy).close()
     with contextlib.closing(Database(copy / REGISTRY_FILE)) as db, schema.writing(db):
-        pass
+        Ledger(copy).apply_all(db)
 
 
 @contextlib.contextmanager

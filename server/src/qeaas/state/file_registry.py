@@ -51,10 +51,8 @@ class FileRegistry(Registry):
         return device if device.mode == mode else None
 
     def changed(self) -> bool:
-        """Whether another process has written the file, or put a copy in its place."""
-        with self._db.explained():
-            copies = self._watch.copies()
-        if self._seen and self._seen == (copies, self._watch.commits(self._db)):
+        """Whether another process has written the file or the ledger, or put a copy there."""
+        if self._seen and self._seen == self._look():
             return False
         self._seen = self._found_at = None
         stale, self._db = self._db, Database(self._path, self._patience)
@@ -67,10 +65,16 @@ class FileRegistry(Registry):
         """Start on the file as it is now."""
         with self._db.explained():
             self._watch.follow()
-            seen = self._watch.copies(), self._watch.commits(self._db)
-            self._ledger.refresh()
+        seen = self._look()
         self._restore_revocations()
         self._seen = seen
+
+    def _look(self) -> object:
+        """Once the folder has turned to a database, `revoke` leaves this file alone."""
+        with self._db.explained():
+            file = self._watch.copies(), self._watch.commits(self._db)
+            self._ledger.refresh()
+        return file, len(self._ledger.revoked)
 
     @contextmanager
     def _impatient(self) -> Iterator[None]:

@@ -64,6 +64,7 @@ class State:
     """`ca_algorithm` counts only when the folder is new. `patience` is for SQLite's lock.
 
     `registry` is the URL of a database. Without `create`, that is opened only once it is needed.
+    With `filling`, it may be empty even if the folder has used one, since devices are to be put in.
     """
 
     def __init__(
@@ -74,11 +75,13 @@ class State:
         *,
         create: bool = True,
         registry: str | None = None,
+        filling: bool = False,
     ) -> None:
         self.path = path
         self.is_new = False
         self._patience = patience
         self._url = registry
+        self._filling = filling
         self._opened = contextlib.ExitStack()
         try:
             with self._explained():
@@ -122,7 +125,7 @@ class State:
     @cached_property
     def database(self) -> "SharedDatabase":
         """For a folder that `is_shared`."""
-        self._located.open(self.ca)
+        self._located.open(self.ca, may_be_empty=self.is_new or self._filling)
         return self._located
 
     @property

@@ -109,6 +109,13 @@ class Ledger:
         for statement in (_REVOKE_MEMBER, _ADD_KEY, END_KEYS):
             db.run_each(statement, entries)
 
+    def apply_all(self, db: Tables) -> None:
+        try:
+            self.refresh()
+            self.apply(db, self.revoked)
+        except OSError as error:
+            raise db.explain(error) from None
+
     def _read(self, name: str) -> list[_Entry]:
         """A damaged file is passed over, and what devices.db has of it is then recorded anew."""
         try:

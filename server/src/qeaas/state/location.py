@@ -45,9 +45,17 @@ def remember(state: Path, url: str) -> None:
     """`url` must hold no password."""
     path = state / LOCATION_FILE
     content = json.dumps({"version": _VERSION, "url": url}).encode() + b"\n"
-    if not path.exists() or path.read_bytes() != content:
+    if memory(state) != content:
         write_durably(path, content)
         give_to_folders_owner(path)
+
+
+def memory(state: Path) -> bytes | None:
+    """Give a value that changes when the folder turns to another registry."""
+    try:
+        return (state / LOCATION_FILE).read_bytes()
+    except OSError:
+        return None
 
 
 def _remembered(state: Path) -> str:

@@ -81,9 +81,7 @@ def merge(db: Database, backup: Path, ledger: Ledger, rotations: list[Succession
     db.attach(backup, "saved")
     with schema.writing(db, may_be_empty=True):
         before, saved = _working(db, "main"), _working(db, "saved")
-        with db.explained():
-            ledger.refresh()
-            ledger.apply(db, ledger.revoked)
+        ledger.apply_all(db)
         for step in _STEPS:
             db.run(step)
         replay(db, rotations)

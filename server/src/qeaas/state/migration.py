@@ -17,6 +17,8 @@ class Moved(NamedTuple):
     name: str
     added: int
     counts: Counts
+    left: str | None
+    """The name of the database that it came from, if it did."""
 
 
 def migrate(folder: Path, source: str | None, target: str) -> Moved:
@@ -25,13 +27,14 @@ def migrate(folder: Path, source: str | None, target: str) -> Moved:
         name = database.name
     with (
         closing(State(folder, create=False, registry=source)) as old,
-        closing(State(folder, create=False, registry=target)) as new,
+        closing(State(folder, create=False, registry=target, filling=True)) as new,
     ):
         new.database.agree_on(new.kem_key)
         # After a first run, devices.db may have gained what a server that still ran has written.
         file, added = folder / REGISTRY_FILE, 0
         sources: list[State | None] = [None] if file.exists() and file.stat().st_size else []
-        if old.is_shared and old.registry_name != name:
+        left = old.registry_name if old.is_shared and old.registry_name != name else None
+        if left:
             sources.append(old)
         for shared in sources:
             with copied(folder, shared) as copy:
@@ -40,4 +43,4 @@ def migrate(folder: Path, source: str | None, target: str) -> Moved:
             new.fleet.note(Event(time.time(), "migrated", "", f"{added} from {old.registry_name}"))
         new.database.adopt()
         new.registry.keep_revocations()
-        return Moved(name, added, new.fleet.counts())
+        return Moved(name, added, new.fleet.counts(), left)

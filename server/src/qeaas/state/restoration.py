@@ -62,7 +62,8 @@ def _merge(copy: Path, folder: Path, registry: str | None) -> Restored:
         add_rotations(folder / ACTIVITY_FILE, saved_rotations)
     rotations = read_rotations(folder / ACTIVITY_FILE)
     if location.is_shared(folder, registry):
-        with contextlib.closing(State(folder, create=False, registry=registry)) as state:
+        state = State(folder, create=False, registry=registry, filling=True)
+        with contextlib.closing(state):
             return state.database.merge(copy, rotations)
     with FileStore(copy).viewing() as saved, FileStore(folder).recording() as own:
         merge_activity(own, saved)
@@ -77,7 +78,7 @@ def _check_database(copy: Path, folder: Path, registry: str | None) -> None:
             contextlib.closing(State(copy, create=False)) as saved,
             contextlib.closing(location.locate(folder, registry)) as database,
         ):
-            database.open(saved.ca)
+            database.open(saved.ca, may_be_empty=True)
 
 
 def _check(copy: Path, backup: Path, folder: Path) -> None:

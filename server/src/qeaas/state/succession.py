@@ -74,6 +74,13 @@ def lacks_any(db: Tables, rotations: Sequence[Succession]) -> bool:
     return any(step.used is not None or step.new not in new for step in open_steps)
 
 
+def unknown_origins(db: Tables, rotations: Sequence[Succession]) -> set[str]:
+    """Give the old keys that `db` lacks, so that `replay` cannot go on from them."""
+    old = [step.old for step in rotations]
+    known = many_rows(db, "SELECT identity FROM keys WHERE identity IN (?)", old)
+    return set(old) - {identity for (identity,) in known}
+
+
 def _working(db: Tables, identities: Sequence[str]) -> set[str]:
     query = "SELECT identity FROM keys WHERE identity IN (?) AND retired IS NULL"
     return {identity for (identity,) in many_rows(db, query, identities)}

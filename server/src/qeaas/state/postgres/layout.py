@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from qeaas.state.database import COMMAND_PATIENCE
+from qeaas.state.location import LOCATION_FILE
 from qeaas.state.model import StateError
 from qeaas.state.postgres.connections import SCHEMA, Connections, Link
 
@@ -56,9 +57,16 @@ def refuse_if_owned(connections: Connections, state: Path) -> None:
             check(connections, Owner(state, None), link.execute(STAMP).fetchall())
 
 
-def set_up(connections: Connections, owner: Owner) -> bool:
+def set_up(connections: Connections, owner: Owner, *, may_be_empty: bool) -> bool:
     """Say whether the schema had to be made. Of several that start at once, one makes it."""
     with connections.transaction("READ COMMITTED", COMMAND_PATIENCE, _HAS_TABLES) as (link, made):
+        if not (made or may_be_empty):
+            raise StateError(
+                f"The database {connections.url.name} holds no registry, though {owner.state} has "
+                "used one, so its devices would be locked out. Check the URL, load the database's "
+                "dump, or run `qeaas restore` or `qeaas migrate`. To start with no devices, delete "
+                f"{owner.state / LOCATION_FILE} and give --registry."
+            )
         if not made:
             link.execute(f"SELECT pg_advisory_xact_lock({_SETUP_LOCK})")
             if not (made := link.execute(_HAS_TABLES).fetchall()):

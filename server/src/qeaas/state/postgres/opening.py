@@ -41,10 +41,12 @@ class SharedDatabase:
     def refuse_if_owned(self) -> None:
         layout.refuse_if_owned(self._connections, self._state)
 
-    def open(self, ca: pki.Identity) -> None:
+    def open(self, ca: pki.Identity, *, may_be_empty: bool) -> None:
+        """For a folder that has used a database, an empty one is otherwise taken for a loss."""
+        may_be_empty = may_be_empty or not location.is_shared(self._state, None)
         owner = layout.Owner(self._state, pki.fingerprint(ca.certificate))
         self.store = SharedStore(self._connections, owner, Sealer(ca))
-        if layout.set_up(self._connections, owner):
+        if layout.set_up(self._connections, owner, may_be_empty=may_be_empty):
             log.info("Made a new registry in %s, in which no device is enrolled", self.name)
 
     def registry(self) -> SharedRegistry:

@@ -19,6 +19,8 @@ class Progress(NamedTuple):
 
     anew: bool
     """All was read again, since the database does not continue from what had been read."""
+    identities: Collection[str]
+    """Those of the keys that were read."""
     revoked: Collection[str]
     """The ids of the revoked devices among those read."""
 
@@ -56,4 +58,4 @@ class Replica:
         else:
             self._rows = rows
         self.head = head
-        return Progress(not since, revoked)
+        return Progress(not since, rows.keys(), revoked)

@@ -14,7 +14,7 @@ from qeaas.state.postgres.replica import HEAD, Progress
 from qeaas.state.postgres.shared_store import SharedStore
 from qeaas.state.registry import Registry
 from qeaas.state.store import Tables
-from qeaas.state.succession import lacks_any, replay
+from qeaas.state.succession import lacks_any, replay, unknown_origins
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +34,8 @@ class SharedRegistry(Registry):
         self._found_at: object = None
         self._missed: OrderedDict[int, float] = OrderedDict()
         self._seen: object = None
+        self._awaited: set[str] = set()
+        self._replay_failed = False
         self._ledger.refresh()
         if self._ledger.revoked:
             self._restore_revocations()
@@ -55,10 +57,17 @@ class SharedRegistry(Registry):
         return device if device and device.mode == mode else None
 
     def changed(self) -> bool:
-        """The end of the grace is a change too, since it ends every connection."""
+        """The end of the grace is a change too, since it ends every connection.
+
+        So is a revocation in the ledger alone, as after the folder has turned to another database.
+        """
         seen = self._seen
         if self._follower:
-            self._seen = "too old" if self.is_too_old() else self._follower.replica.head
+            self._read_ledger()
+            head = "too old" if self.is_too_old() else self._follower.replica.head
+            self._seen = head, len(self._ledger.revoked)
+            if seen != self._seen:
+                self._found = {}
         else:
             with self._reading() as db:
                 self._seen = db.run(HEAD)
@@ -103,25 +112,33 @@ class SharedRegistry(Registry):
 
     def _keep_up(self, progress: Progress) -> None:
         """Each machine keeps the revocations, and so mends a database that has gone back."""
-        with suppress(OSError):  # `keep_revocations` reports it
-            self._ledger.refresh()
+        self._read_ledger()
         if any(id_ not in self._ledger.revoked for id_ in progress.revoked):
             self.keep_revocations()
-        if progress.anew:
-            if self._ledger.revoked:
-                self._restore_revocations()
+        if progress.anew and self._ledger.revoked:
+            self._restore_revocations()
+        resumable = any(old in progress.identities for old in self._awaited)
+        if progress.anew or resumable or self._replay_failed:
             self._restore_rotations()
 
+    def _read_ledger(self) -> None:
+        with suppress(OSError):  # `keep_revocations` reports it
+            self._ledger.refresh()
+
     def _restore_rotations(self) -> None:
+        """One may follow a rotation that another machine made, and has yet to repeat."""
+        rotations, self._replay_failed = [], False
         try:
             rotations = read_rotations(self._store.owner.state / ACTIVITY_FILE)
             with self._reading() as db:
+                self._awaited = unknown_origins(db, rotations)
                 if not lacks_any(db, rotations):
                     return
             log.warning("%s has lost rotations that were made here. Repeating them.", self._name)
             with self._writing() as db:
                 replay(db, rotations)
-        except StateError as error:
+        except StateError as error:  # as when another machine holds the lock for its own
+            self._replay_failed = bool(rotations)
             log.warning("A rotation that the database has lost could not be repeated. %s", error)
 
     def _reading(self) -> AbstractContextManager[Tables]:
