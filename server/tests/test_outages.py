@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from unittest.mock import Mock
 
 import aiocoap
@@ -20,7 +21,7 @@ from support.cluster import PASSWORD, Cluster
 from support.commands import LOOPBACK, eventually, fails, qeaas, succeeds
 from support.device import UdpDevice
 from support.joining import rows
-from support.registries import settle
+from support.registries import fleet_of, settle
 from support.web import admin, http
 
 from qeaas.runtime.recorder import Recorder
@@ -74,12 +75,16 @@ def test_it_serves_whom_it_knows_and_catches_up(serve, cluster, monkeypatch, out
         assert 'qeaas_troubles{kind="database"} 1' in admin(server, "/metrics")[1]
         assert admin(server, "/devices.json")[0] == 503
         assert len(succeeds("fetch", "--state", server.state)) == 64
+        still_down = time.time()
         shown = error + status.out + admin(server, "/status.json")[1]
     eventually(lambda: says(server, 200, "ready"))
     assert refills(join(invitation)[0]) and refills(next_key(waiting))
     eventually(lambda: rows(server.state)["a"]["refills"] == 2)
     eventually(lambda: rows(server.state)["c"]["id"] == new.id)
     eventually(lambda: rows(server.state)["c"]["likely_clone"])
+    history = fleet_of(server.state).history
+    (sighting,) = eventually(lambda: [e for e in history("c") if e.what == "likely clone"])
+    assert sighting.at < still_down
     assert "has caught up" in server.log and PASSWORD not in shown + server.log
     eventually(lambda: json.loads(admin(server, "/status.json")[1])["status"] == "ok")
 

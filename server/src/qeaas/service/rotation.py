@@ -63,7 +63,7 @@ class Rotator:
         return device
 
     def cloned(self, device: Device, address: Address) -> None:
-        host = plain_host(address[0])
+        identity, host, now = device.identity, plain_host(address[0]), time.time()
         self._clerk.note(
-            ("cloned", device.identity), lambda: self._keyring.clone_seen(device.identity, host)
+            ("cloned", identity), lambda: self._keyring.clone_seen(identity, host, now)
         )

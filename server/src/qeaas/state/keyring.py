@@ -138,17 +138,20 @@ class Keyring:
         self._keep(record)
         return True
 
-    def clone_seen(self, identity: str, address: str) -> None:
-        """Note that someone has proved to hold a key that a rotation has ended."""
+    def clone_seen(self, identity: str, address: str, at: float | None = None) -> None:
+        """Note that someone has proved to hold a key that a rotation has ended.
+
+        With the same `at`, a note that seemed to fail is not doubled by making it again.
+        """
         if time.monotonic() < self._sightings.get(identity, 0.0):
             return
         with self._reading() as db:
             device = self._find(db, identity)
         if device and device.old_key:
-            now = time.time()
-            self._fleet.record({device.id: Activity(clone_seen=now, clone_address=address)})
+            at = at or time.time()
+            self._fleet.record({device.id: Activity(clone_seen=at, clone_address=address)})
             detail = f"old key {identity} used from {address}"
-            self._fleet.note(Event(now, "likely clone", device.name, detail))
+            self._fleet.note(Event(at, "likely clone", device.name, detail))
             self._sightings[identity] = time.monotonic() + SIGHTING_PAUSE
 
     def _keep(self, record: list[Succession]) -> None:
