@@ -50,6 +50,7 @@ def build(
         "folder": HOST,
         "options": options,
         "hash": "" if has_crypto else "-DQENTROPY_WOLFCRYPT_BLAKE2S",
+        "empty": _list_of_empty_files(core, machine, options),
         "extra": " ".join(flags),
         "machine": " ".join(machine),
         "archives": " ".join(_sdk_archives(machine)),
@@ -76,6 +77,20 @@ def build(
             raise HostError(f"the sketch did not compile:\n{result.stdout}")
         # Under another name, so that a later build never disturbs a program about to start.
         return (folder / "sketch.elf").replace(folder / "program")
+
+
+def _list_of_empty_files(core: int, machine: Sequence[str], options: Path) -> Path:
+    """Where compile-c keeps it, for all sketches that compile wolfSSL alike."""
+    source = wolfssl_library() / "src"
+    inputs = (
+        options,
+        source / "user_settings.h",
+        source / "wolfssl/version.h",
+        *HOST.glob("*.txt"),
+    )
+    path = keyed_folder("empty-files", core, machine, sorted(map(Path.read_bytes, inputs)))
+    path.parent.mkdir(exist_ok=True)
+    return path
 
 
 def _sdk_archives(machine: Sequence[str]) -> list[str]:
