@@ -1,6 +1,7 @@
 """The formatters and linters on all code, and mypy on all Python but the tests."""
 
 import os
+import re
 import subprocess
 
 import pytest
@@ -51,6 +52,13 @@ def test_clang_format():
     check("clang-format", "--dry-run", "-Werror", *named(".h", ".c", ".cpp", ".ino"))
 
 
+def test_no_number_ends_in_an_l_that_looks_like_a_one():
+    suffix = re.compile(r"(?<![\w%.])(?:0x[\da-fA-F]+|\d[\d.]*)[uU]?l{1,2}[uU]?\b")
+    assert suffix.findall("1l 0xFFul 2.0l 1UL %02lx u8l") == ["1l", "0xFFul", "2.0l"]
+    for name in named(".h", ".c", ".cpp", ".ino"):
+        assert suffix.findall((ROOT / name).read_text()) == [], name
+
+
 def compiler_flags(name):
     if name.startswith(("extras/openssl-provider", "server")):
         return ["-std=gnu11"]
@@ -67,6 +75,10 @@ def compiler_flags(name):
             *("-Iextras/bench/rv32/std", "-Iextras/bench/rv32/core", *flags),
             *("-isystem", "/usr/lib/picolibc/riscv64-unknown-elf/include"),
         ]
+    if name.startswith(("test/", "examples/")):
+        # Templates that a file does not use, which are mostly the C++ library's, are passed over.
+        # Ours are all read with the files of src/.
+        flags += ["-fdelayed-template-parsing"]
     if name.startswith("test/unit"):
         flags += ["-UNO_WOLFSSL_SERVER"]
     if "OwnTls" in name:
