@@ -7,7 +7,8 @@ import socket
 
 import pytest
 from support.commands import PATIENCE, enroll, eventually, succeeds
-from support.joining import MAC, admits, invite, join
+from support.device import Device
+from support.joining import MAC, admits, invite, join, rotate
 from support.mishaps import works
 from support.registries import locked
 from support.rig import HERE
@@ -55,6 +56,15 @@ def test_an_old_key_stays_ended_if_that_is_recorded_during_its_lookup(rig, monke
         attempt = Attempt("coaps", HERE)
         rig.gate.claim_key(attempt, old.id.encode())
     assert (attempt.caller, attempt.former.name) == (None, "board")
+
+
+def test_a_recorded_hello_that_is_sent_again_and_again_proves_no_clone(rig, caplog):
+    old = rig.enroll(name="board")
+    recorded = Device(old).output()
+    rotate(rig.folder, "board", old.id)
+    (retry,) = rig.send(recorded)
+    assert rig.send(recorded) == [retry]
+    assert "likely a clone" not in caplog.text
 
 
 def test_the_admin_port_tells_browsers_to_keep_other_sites_out(open_server):
