@@ -24,9 +24,9 @@ from qeaas.credentials import Credentials
 from qeaas.state.folder import State
 from qeaas.state.keyring import Keyring
 
-sys.path.append(str(Path(__file__).resolve().parents[2] / "server/tests"))
+sys.path.append(str(Path(__file__).resolve().parents[1] / "host"))
 
-from support.cluster import Cluster, children_of
+from postgres_cluster import Cluster, children_of
 
 KINDS = ("sqlite", "postgres")
 TURN = 16
@@ -37,7 +37,7 @@ Figures = dict[str, float]
 
 def database_seconds(cluster: Cluster) -> float:
     """The CPU time of all its processes, and of those that have ended."""
-    pid = cluster.process.pid
+    pid = cluster.pid
     ended = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[13:15]
     total = sum(map(int, ended)) / os.sysconf("SC_CLK_TCK")
     for each in (pid, *children_of(pid)):

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support.cluster import Cluster
+from postgres_cluster import Cluster
 from support.commands import Server
 from support.registries import fork, opened_by_helpers, share
 from support.rig import Rig

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
-from support.cluster import PASSWORD
+from postgres_cluster import PASSWORD
 from support.commands import LOOPBACK, enroll, fails, qeaas, succeeds
 from support.mishaps import listed, works
 from support.registries import ON_POSTGRES, sql, url_of

@@ -7,6 +7,7 @@ from unittest.mock import Mock
 
 import aiocoap
 import pytest
+from postgres_cluster import PASSWORD, Cluster
 from support.board import (
     invite,
     join,
@@ -17,7 +18,6 @@ from support.board import (
     refills,
     rotate,
 )
-from support.cluster import PASSWORD, Cluster
 from support.commands import LOOPBACK, eventually, fails, qeaas, succeeds
 from support.device import UdpDevice
 from support.joining import rows

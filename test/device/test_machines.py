@@ -5,7 +5,7 @@ import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
-from support.cluster import Cluster
+from postgres_cluster import Cluster
 from support.commands import eventually
 from support.nginx import nginx
 from support.web import admin

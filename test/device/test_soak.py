@@ -15,8 +15,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from entropy.helpers import Fifo
 from link import DOWN, UP
+from postgres_cluster import Cluster
 from support import registries
-from support.cluster import Cluster
 from support.commands import eventually
 from test_fleet import Fleet
 

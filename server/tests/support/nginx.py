@@ -6,7 +6,8 @@ import re
 import shutil
 import subprocess
 
-from .cluster import free_port
+from postgres_cluster import free_port
+
 from .commands import REPOSITORY, eventually
 
 

@@ -9,6 +9,7 @@ import uuid
 
 import psycopg
 import pytest
+from postgres_cluster import program
 
 from qeaas.state.file_store import FileStore
 from qeaas.state.fleet import Fleet
@@ -16,7 +17,6 @@ from qeaas.state.folder import State
 from qeaas.state.keyring import Keyring
 from qeaas.state.location import LOCATION_FILE, remember
 
-from .cluster import program
 from .web import http
 
 ON_BOTH = pytest.mark.registries("sqlite", "postgres")
