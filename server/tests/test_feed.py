@@ -169,6 +169,24 @@ def test_it_stops_cleanly_even_in_a_look_up(machine, number):
     assert machine.stop(number) == 0
 
 
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_once_fails_if_it_is_stopped_before_it_has_fed(machine, number):
+    machine.save(dataclasses.replace(LINE, host="server.test"))
+    machine.start("--credentials", "line", "--once")
+    machine.says("Trying again")
+    assert machine.stop(number) == 1
+    assert machine.log.endswith("qeaas: Stopped before the kernel's pool was fed.\n")
+
+
+def test_the_url_may_end_in_a_route(server, machine):
+    machine.save(line := server.enroll("--path", "direct"))
+    url = f"coaps://{line.host}:{line.port}"
+    assert machine.once(f"{url}/entropy/mixed", "--credentials", "line") == 0
+    assert len(machine.pool) == 32
+    for route in ("/health", "/entropy/mixed?n=64"):
+        assert "with only ?n=32 after it" in fails("feed", url + route)
+
+
 def test_direct_bytes_are_waited_for_and_never_replaced(serve, machine, tmp_path):
     first = serve()
     machine.save(first.enroll("--path", "direct"))
@@ -199,6 +217,7 @@ def test_it_ends_when_it_is_revoked(server, machine, mode):
     server.revoke(name)
     assert machine.status() == 1
     assert machine.log.splitlines()[-1].startswith("qeaas: Refused for good")
+    assert "revoked" in machine.log.splitlines()[-1]
 
 
 def waits_after(*outcomes):
@@ -234,6 +253,8 @@ def test_only_refusals_in_a_row_end_it():
     assert len(waits_after(alert, alert, b"seed", alert, alert, *[early_clock] * 5)) == 10
     with pytest.raises(QeaasError, match=r"Refused for good.*has revoked it"):
         waits_after(alert, alert, alert)
+    with pytest.raises(QeaasError, match=r"Refused for good.*404"):
+        waits_after(*[Refused(Response(404, b""))] * 3)
 
 
 def test_without_a_key_file_a_rotation_is_reported_and_the_old_key_goes_on(server, machine):

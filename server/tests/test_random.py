@@ -13,7 +13,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support.commands import PATIENCE
 
-from qeaas.client import Client, ClientError, Random, Refused
+from qeaas.client import Client, ClientError, Random, Refused, Response
+from qeaas.client.base import explain
+from qeaas.tls.causes import Alert, TlsError
 from qeaas.tls.channel import Channel
 
 CALLS = {
@@ -116,6 +118,9 @@ def test_it_has_no_seed_and_no_state():
         generator.setstate(random.getstate())
     with pytest.raises(TypeError, match="cannot be seeded"):
         Random(42)
+    for path in (4096, "Direct"):
+        with pytest.raises(ValueError, match="path must be"):
+            Random(client, path)
     for action in (generator.randbytes, generator.getrandbits, lambda n: Random(client, buffer=n)):
         with pytest.raises(ValueError, match="negative"):
             action(-1)
@@ -135,6 +140,27 @@ def test_it_raises_while_the_server_is_away_and_then_goes_on(serve):
             generator.random()
         serve("--coaps-port", server.coaps_port)
         assert len(generator.randbytes(7)) == 7
+
+
+def test_a_workers_error_reaches_its_parent_whole():
+    refused = Refused(Response(503, b"no source", 7))
+    revoked = explain("there", TlsError("alert", Alert.UNKNOWN_PSK_IDENTITY))
+    for error in (refused, revoked, ClientError("No answer.")):
+        for copied in (pickle.loads(pickle.dumps(error)), copy.copy(error)):
+            assert (type(copied), str(copied)) == (type(error), str(error))
+    assert vars(pickle.loads(pickle.dumps(refused))) == {"status": 503, "retry_after": 7}
+    assert pickle.loads(pickle.dumps(revoked)).failure.cause is Alert.UNKNOWN_PSK_IDENTITY
+
+
+def test_a_secret_may_be_all_that_was_read_from_its_file(server, tmp_path):
+    with Client(server.https_url, token=f"\ufeff{server.token}\r\n", ca=server.ca) as client:
+        assert len(client.fetch()) == 32
+    for name in ("token", "api_key"):
+        with pytest.raises(ClientError, match="Copy it again"):
+            Client(server.https_url, **{name: f"\u201c{server.token}\u201d"})
+    for credentials in (tmp_path / "line", b"qe1;"):
+        with pytest.raises(TypeError, match="the line itself"):
+            Client(credentials=credentials)
 
 
 def test_threads_take_turns_at_the_buffer():

@@ -3,6 +3,7 @@ echo 1 >/proc/sys/net/ipv4/ip_forward
 export MACHINES=$HOME/machines
 
 ssh() {
+  [[ $1 != -t ]] || shift
   local machine=$MACHINES/$1
   shift
   (cd "$machine" && HOME=$machine XDG_STATE_HOME= nsenter -t "$(cat pid)" -n -u bash -c "$*")
@@ -31,6 +32,7 @@ export -f ssh sudo
 
 make_machine hub 192.168.1.10
 make_machine two 192.168.1.21
+ssh two "mkdir -p QEntropy/.venv/bin && ln -s '$(command -v qeaas)' QEntropy/.venv/bin/"
 
 programs=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -1)
 ssh hub "$programs/initdb -D data -U postgres -A trust -E UTF8 --no-locale -N >/dev/null &&

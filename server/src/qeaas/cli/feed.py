@@ -6,15 +6,22 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
+from functools import partial
 
 from qeaas import logs
 from qeaas.cli.options import typed
-from qeaas.cli.remote import add_server_options, client_for, client_with, read_credentials
+from qeaas.cli.remote import (
+    add_server_options,
+    client_for,
+    client_with,
+    read_credentials,
+    take_route_from_url,
+)
 from qeaas.client.feeder import FixedAccess, RenewedAccess, keep_fed
 from qeaas.client.grants import Newcomer
 from qeaas.client.key_file import KeyFile
 from qeaas.errors import QeaasError
-from qeaas.kernel import kernel_sink
+from qeaas.kernel import SEED_SIZE, kernel_sink
 from qeaas.modes import Mode
 from qeaas.settings import file_path, positive_number
 
@@ -35,11 +42,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    take_route_from_url(args, SEED_SIZE)
     asker = "`qeaas feed --credit`" if args.credit else "`qeaas feed`"
     with kernel_sink(asker, credit=args.credit) as sink:
         access, interval = _access(args), None if args.once else args.interval
         logs.configure("info")
-        _until_stopped(lambda stop: keep_fed(lambda: access.fetch(args.path), sink, interval, stop))
+        ended = _until_stopped(partial(keep_fed, lambda: access.fetch(args.path), sink, interval))
+    if args.once and not ended:
+        raise QeaasError("Stopped before the kernel's pool was fed.")
     return 0
 
 
@@ -65,26 +75,30 @@ def _access(args: argparse.Namespace) -> FixedAccess | RenewedAccess:
     return RenewedAccess(args.url, KeyFile(args.key_file, line), args.timeout)
 
 
-def _until_stopped(job: Callable[[threading.Event], None]) -> None:
-    """The job gets a thread, since no signal ends a look-up in the DNS."""
+def _until_stopped(job: Callable[[threading.Event], None]) -> bool:
+    """Say whether the job came to its end before any signal.
+
+    The job gets a thread, since no signal ends a look-up in the DNS.
+    """
     stop = threading.Event()
-    ends: queue.SimpleQueue[Exception | None] = queue.SimpleQueue()  # safe in a signal handler
+    ends: queue.SimpleQueue[Exception | bool] = queue.SimpleQueue()  # safe in a signal handler
 
     def work() -> None:
         try:
             job(stop)
-            ends.put(None)
+            ends.put(True)
         except Exception as error:
             ends.put(error)
 
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: ends.put(None))
+        signal.signal(number, lambda *_: ends.put(False))
     if sys.platform == "linux":
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
     worker = threading.Thread(target=work, daemon=True)
     worker.start()
-    error = ends.get()
+    end = ends.get()
     stop.set()
     worker.join(_SECONDS_TO_FINISH)
-    if error:
-        raise error
+    if isinstance(end, Exception):
+        raise end
+    return end

@@ -3,16 +3,19 @@
 import argparse
 import re
 from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
 
 from qeaas.cli.options import add_settings, expected_server, open_state, settings_from, typed
 from qeaas.client import Client, ClientError
 from qeaas.credentials import PATHS, Credentials
 from qeaas.errors import QeaasError
 from qeaas.network import authority, is_wildcard
-from qeaas.settings import file_path, positive_number
+from qeaas.settings import file_path, positive_number, whole_number
 from qeaas.state.folder import OPERATOR_ID
 from qeaas.state.pki import SERVER_NAME
 from qeaas.textfile import read_text, read_token
+
+BYTE_COUNT = whole_number(1, 1 << 50)
 
 _SECRET = re.compile(r"qe[0-9]+;|^qe_[\w-]{43}$")
 
@@ -36,6 +39,27 @@ def _secrets_file(text: str) -> Path:
         )
     path: Path = typed(file_path)(text)
     return path
+
+
+def take_route_from_url(args: argparse.Namespace, count: int | None) -> int | None:
+    """Read .../entropy/direct?n=16 as the server, --path and a count of bytes, which is given."""
+    server, found, route = (args.url or "").partition("/entropy/")
+    if not found and "/" not in server.partition("://")[2].rstrip("/"):
+        return count
+    try:
+        parts = urlsplit(route)
+        query = dict(parse_qsl(parts.query, strict_parsing=True))
+        in_url = BYTE_COUNT(query.pop("n")) if "n" in query else count
+        agrees = args.path in (None, parts.path) and count in (None, in_url)
+        if query or parts.path not in PATHS or not agrees:
+            raise ValueError
+    except ValueError:
+        raise QeaasError(
+            "The URL's route must be /entropy/direct or /entropy/mixed, "
+            f"with only ?n={count or 'N'} after it, and must agree with --path."
+        ) from None
+    args.url, args.path = server, parts.path
+    return in_url
 
 
 def read_credentials(path: Path) -> Credentials:

@@ -7,5 +7,14 @@ with Client("https://server:4433", token=token, ca="ca.pem") as client:
 from qeaas.client.api import AsyncClient, Client
 from qeaas.client.base import ClientError, Refused, Response
 from qeaas.client.generator import Random
+from qeaas.credentials import CredentialsError
 
-__all__ = ["AsyncClient", "Client", "ClientError", "Random", "Refused", "Response"]
+__all__ = [
+    "AsyncClient",
+    "Client",
+    "ClientError",
+    "CredentialsError",
+    "Random",
+    "Refused",
+    "Response",
+]

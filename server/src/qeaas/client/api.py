@@ -73,14 +73,16 @@ class Client:
     ) -> None:
         if isinstance(credentials, str):
             credentials = Credentials.decode(credentials)
+        elif not isinstance(credentials, Credentials | None):
+            raise TypeError("credentials must be the line itself, as text, and not its file")
         if url is None and credentials:
             url = f"coaps://{authority(credentials.host, credentials.port)}"
         scheme, self._host, self._port, self._prefix = _split(url or "")
         self._server = f"{scheme}://{authority(self._host, self._port)}"
         self._datagram = scheme == "coaps"
         headers = {
-            "Authorization": token if token is None else f"Bearer {token.strip()}",
-            "X-API-KEY": api_key and api_key.strip(),
+            "Authorization": token if token is None else f"Bearer {_as_header(token)}",
+            "X-API-KEY": api_key and _as_header(api_key),
         }
         self._headers = [(name, value) for name, value in headers.items() if value is not None]
         if self._headers and self._datagram:
@@ -248,6 +250,13 @@ def _split(url: str) -> tuple[str, str, int, str]:
     except (ValueError, KeyError):
         pass
     raise ClientError("A server's URL looks like coaps://HOST:5684 or https://HOST:4433.")
+
+
+def _as_header(secret: str) -> str:
+    """It may be all that was read from a file."""
+    if not (secret := secret.removeprefix("\ufeff").strip()).isascii():
+        raise ClientError("The token or API key holds characters that none has. Copy it again.")
+    return secret
 
 
 def _content(response: Response) -> bytes:

@@ -6,6 +6,7 @@ import threading
 
 from qeaas.client.api import Client, EntropyPath
 from qeaas.client.forks import PerProcess
+from qeaas.credentials import PATHS
 
 _FLOAT_BITS = 53
 
@@ -29,6 +30,8 @@ class Random(random.SystemRandom):
     ) -> None:
         if not isinstance(client, Client):
             raise TypeError("Random takes a qeaas.client.Client, and cannot be seeded")
+        if path not in (None, *PATHS):
+            raise ValueError("path must be 'direct' or 'mixed'")
         if operator.index(buffer) < 0:
             raise ValueError("buffer must not be negative")
         super().__init__()

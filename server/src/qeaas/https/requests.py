@@ -11,7 +11,10 @@ from qeaas.service.callers import Caller
 from qeaas.service.routes import ErrorReply, Reply, Routes, json_reply, metrics_reply, require
 from qeaas.state.model import Scope
 
-UNAUTHORIZED = "send a token from `qeaas token` as Authorization: Bearer or as X-API-KEY"
+UNAUTHORIZED = (
+    "the token is missing, unknown or revoked; "
+    "send a token from `qeaas token` as Authorization: Bearer or as X-API-KEY"
+)
 
 _ONLY_METRICS = "this token is only for /metrics"
 # The others would draw entropy and throw it away.
