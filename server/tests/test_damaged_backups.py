@@ -8,6 +8,7 @@ import zipfile
 
 import pytest
 from support.commands import enroll, fails, succeeds
+from support.joining import rotate
 from support.mishaps import listed, works
 
 
@@ -34,6 +35,18 @@ def test_a_value_that_no_registry_can_hold_is_not_restored(state, tmp_path, chan
     with contextlib.closing(sqlite3.connect(state / "devices.db")) as db, db:
         db.execute(change)
     assert "devices.db" in refused(state, tmp_path)
+
+
+@pytest.mark.parametrize("name", ["devices.db", "activity.db"])
+def test_a_layout_that_is_not_text_is_named_as_damage_and_mended(state, tmp_path, name):
+    board = enroll(state)
+    rotate(state, "old", enroll(state, name="old").id)  # which makes activity.db
+    succeeds("backup", backup := tmp_path / "backup.zip", "--state", state)
+    content = (state / name).read_bytes()
+    (state / name).write_bytes(content.replace(b"CREATE TABLE", b"CREATE \x80ABLE", 1))
+    assert f"{name}: it is damaged" in refused(state, tmp_path)
+    assert f"{name}.damaged-" in succeeds("restore", backup, "--state", state)
+    assert works(state, board)
 
 
 def test_damaged_activity_is_named_with_the_way_around_it(state, tmp_path):

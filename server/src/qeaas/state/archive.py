@@ -128,9 +128,9 @@ def _copy_folder(source: Path, target: Path, databases: Sequence[str] = _DATABAS
 
 def _copy_database(source: Path, target: Path) -> None:
     with contextlib.closing(Database(source, cure="It cannot be copied as it is.")) as db:
-        db.copy_to(target)
-        if db.value("PRAGMA quick_check(1)") != "ok":
+        if db.value("PRAGMA quick_check(1)") != "ok":  # first, or an error would name the copy
             raise db.explain(ValueError("it is damaged"))
+        db.copy_to(target)
 
 
 @contextlib.contextmanager

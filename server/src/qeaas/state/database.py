@@ -14,6 +14,8 @@ COMMAND_PATIENCE = 30.0
 """Seconds to wait for another process's lock."""
 
 _CURE = "Check the folder's owner and free space, or restore it from a backup."
+# SQLite's message can quote damaged bytes, and Python then fails to decode the message itself.
+_FAILURES = (sqlite3.Error, UnicodeDecodeError)
 
 
 def make_empty(path: Path) -> None:
@@ -28,8 +30,9 @@ def is_damaged(path: Path) -> bool:
     try:
         with closing(sqlite3.connect(_uri(path), timeout=COMMAND_PATIENCE, uri=True)) as db:
             return bool(db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok")
-    except sqlite3.Error as error:
-        return error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+    except _FAILURES as error:
+        code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT)  # none for bad text
+        return code & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 class Database:
@@ -54,7 +57,7 @@ class Database:
     def run(self, statement: str, values: Values = ()) -> list[Any]:
         try:  # not `explained`, whose cost every hello would pay
             return self._db.execute(statement, values).fetchall()
-        except sqlite3.Error as error:
+        except _FAILURES as error:
             raise self.explain(error) from None
 
     def run_each(self, statement: str, rows: Iterable[Values]) -> None:
@@ -121,11 +124,13 @@ class Database:
     def explained(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.Error, OSError) as error:
+        except (*_FAILURES, OSError) as error:
             raise self.explain(error) from None
 
     def explain(self, error: Exception) -> StateError:
         cause = getattr(error, "strerror", None) or error
+        if isinstance(error, UnicodeDecodeError):
+            cause = "it is damaged"
         return StateError(f"Cannot use {self.path}: {cause}. {self._cure}")
 
 
