@@ -4,6 +4,7 @@ import contextlib
 import json
 import shutil
 import sqlite3
+import ssl
 import zipfile
 
 import pytest
@@ -47,6 +48,19 @@ def test_a_layout_that_is_not_text_is_named_as_damage_and_mended(state, tmp_path
     assert f"{name}: it is damaged" in refused(state, tmp_path)
     assert f"{name}.damaged-" in succeeds("restore", backup, "--state", state)
     assert works(state, board)
+
+
+@pytest.mark.parametrize("name", ["ca.pem", "ca-ecdsa.pem"])
+@pytest.mark.parametrize("place", [-3, 20, 12], ids=["signature", "serial", "version"])
+def test_a_damaged_certificate_replaces_no_sound_one(state, tmp_path, name, place):
+    enroll(state)
+    sound, copy = (state / name).read_text(), shutil.copytree(state, tmp_path / "copy")
+    content = bytearray(ssl.PEM_cert_to_DER_cert(sound))
+    content[place] ^= 1
+    (copy / name).write_text(ssl.DER_cert_to_PEM_cert(content))
+    error = fails("restore", copy, "--state", state)
+    assert name in error and "is damaged" in error
+    assert (state / name).read_text() == sound
 
 
 def test_damaged_activity_is_named_with_the_way_around_it(state, tmp_path):

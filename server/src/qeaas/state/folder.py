@@ -258,9 +258,10 @@ class State:
         key = _load_key(self.path / f"{stem}.key")
         try:
             certificate = x509.load_pem_x509_certificate(read_pem(self.path / f"{stem}.pem"))
-        except ValueError:
+            public = certificate.public_key()  # whose algorithm is the key's, and so is supported
+        except (ValueError, x509.InvalidVersion, UnsupportedAlgorithm):
             raise ValueError(f"{stem}.pem is not a certificate") from None
-        if certificate.public_key() != key.public_key():
+        if public != key.public_key():
             raise ValueError(f"{stem}.pem does not belong to {stem}.key")
         return pki.Identity(certificate, key)
 
@@ -280,7 +281,8 @@ class State:
             ) from None
         except UnsupportedAlgorithm:
             raise StateError(
-                "This build of `cryptography` has no ML-DSA or ML-KEM. Install its wheel: "
+                "This build of `cryptography` has no ML-DSA or ML-KEM, or else a key in "
+                f"{self.path} is damaged. Install its wheel: "
                 "pip install --force-reinstall --only-binary :all: cryptography"
             ) from None
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from qeaas.errors import QeaasError
 from qeaas.files import PRIVATE, PUBLIC, give_to_folders_owner, write_durably
-from qeaas.state import location, schema
+from qeaas.state import location, pki, schema
 from qeaas.state.activity import ACTIVITY_FILE, add_rotations, merge_activity, read_rotations
 from qeaas.state.archive import SMALL_FILES, bring_up_to_date, unpacked
 from qeaas.state.database import Database, is_damaged, make_empty
@@ -85,7 +85,10 @@ def _check(copy: Path, backup: Path, folder: Path) -> None:
     """Refuse before anything is changed, and bring the copy to the current format."""
     try:
         if (copy / "ca.pem").exists():
-            State(copy, create=False).close()
+            with contextlib.closing(State(copy, create=False)) as saved:
+                for name, ca in (("ca.pem", saved.ca), ("ca-ecdsa.pem", saved.ecdsa_ca)):
+                    if not pki.is_self_signed(ca.certificate):  # it could replace a sound one
+                        raise StateError(f"{copy / name} is damaged.")
         if any((copy / name).exists() for name in KEM_FILES):
             with contextlib.closing(State(copy, create=False)) as saved:
                 _ = saved.kem_key
