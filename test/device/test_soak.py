@@ -10,6 +10,7 @@ import re
 import signal
 import subprocess
 import time
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -87,6 +88,9 @@ class Soak:
         """The backup is from before this round's rotations and its revocation."""
         registries.lose(self.server.state)
         self.fleet.run("restore", self.folder / "backup.zip")
+        # Until its next look, the server reads the lost file, and knows nobody who is added now.
+        with self.server.https(token=self.server.new_token(uuid.uuid4().hex)) as client:
+            eventually(lambda: client.request("GET", "/metrics").status == 200)
 
     def restart_database(self, number=signal.SIGINT):
         self.cluster.stop(number)
